@@ -1,0 +1,82 @@
+// Package wire holds the JSON shapes, header names and notations of the HTTP API. The
+// server and the client share it, and it imports only the standard library.
+package wire
+
+import (
+	"fmt"
+	"unicode/utf8"
+)
+
+// Bytes is a byte string as JSON carries it: as text under its name when it is valid
+// UTF-8, otherwise under that name plus "_base64". Each name has a type, such as Key,
+// that differs from Bytes only in its tags, so that the two convert into each other.
+type Bytes struct {
+	Text   *string
+	Base64 []byte
+}
+
+// Encode picks the form that b needs. The result may share b's memory.
+func Encode[B string | []byte](b B) Bytes {
+	if text := string(b); utf8.ValidString(text) {
+		return Bytes{Text: &text}
+	}
+	return Bytes{Base64: []byte(b)}
+}
+
+// Present reports whether either form was given. An empty string counts.
+func (b Bytes) Present() bool { return b.Text != nil || b.Base64 != nil }
+
+// Decode returns the bytes of a field that must be given in exactly one form.
+func (b Bytes) Decode(name string) ([]byte, error) {
+	switch {
+	case b.Text != nil && b.Base64 != nil:
+		return nil, fmt.Errorf(`both "%s" and "%[1]s_base64" are given; keep one`, name)
+	case b.Text != nil:
+		return []byte(*b.Text), nil
+	case b.Base64 != nil:
+		return b.Base64, nil
+	}
+	return nil, fmt.Errorf(`"%s" is missing; give it as text, or as "%[1]s_base64"`, name)
+}
+
+// Key is embedded in a shape to give it "key" or "key_base64".
+type Key struct {
+	Text   *string `json:"key,omitempty"`
+	Base64 []byte  `json:"key_base64,omitempty"`
+}
+
+// NewKey encodes a key.
+func NewKey(key string) Key { return Key(Encode(key)) }
+
+// Decode returns the key.
+func (k Key) Decode() (string, error) {
+	key, err := Bytes(k).Decode("key")
+	return string(key), err
+}
+
+// Value is embedded in a shape to give it "value" or "value_base64".
+type Value struct {
+	Text   *string `json:"value,omitempty"`
+	Base64 []byte  `json:"value_base64,omitempty"`
+}
+
+// NewValue encodes a value.
+func NewValue(value []byte) Value { return Value(Encode(value)) }
+
+// Decode returns the value.
+func (v Value) Decode() ([]byte, error) { return Bytes(v).Decode("value") }
+
+// Bucket is a bucket's name, as "bucket" or "bucket_base64".
+type Bucket struct {
+	Text   *string `json:"bucket,omitempty"`
+	Base64 []byte  `json:"bucket_base64,omitempty"`
+}
+
+// NewBucket encodes a bucket's name.
+func NewBucket(name string) Bucket { return Bucket(Encode(name)) }
+
+// Decode returns the name.
+func (b Bucket) Decode() (string, error) {
+	name, err := Bytes(b).Decode("bucket")
+	return string(name), err
+}
