@@ -46,6 +46,10 @@ linters:
         - name: time-naming
         - name: unreachable-code
         - name: var-naming
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        source: 'defer .*\.Close\(\)'
 
 formatters:
   enable:
