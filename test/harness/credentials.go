@@ -21,6 +21,7 @@ type Credentials struct {
 	Secret, Password         string
 	SecretFile, PasswordFile string
 	CertFile, KeyFile        string      // self-signed, so CertFile is also the clients' authority
+	CA                       []byte      // what CertFile holds
 	TLS                      *tls.Config // for clients
 }
 
@@ -62,14 +63,14 @@ func newCredentials(dir string, subnet netip.Addr) (*Credentials, error) {
 		PasswordFile: filepath.Join(dir, "password"),
 		CertFile:     filepath.Join(dir, "cert.pem"),
 		KeyFile:      filepath.Join(dir, "key.pem"),
+		CA:           pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
 		TLS:          &tls.Config{RootCAs: x509.NewCertPool()},
 	}
-	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
-	c.TLS.RootCAs.AppendCertsFromPEM(certPEM)
+	c.TLS.RootCAs.AppendCertsFromPEM(c.CA)
 	return c, errors.Join(
 		os.WriteFile(c.SecretFile, []byte(c.Secret+"\n"), 0o600),
 		os.WriteFile(c.PasswordFile, []byte(c.Password+"\n"), 0o600),
-		os.WriteFile(c.CertFile, certPEM, 0o600),
+		os.WriteFile(c.CertFile, c.CA, 0o600),
 		os.WriteFile(c.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}), 0o600),
 	)
 }

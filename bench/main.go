@@ -1,0 +1,125 @@
+// Command bench measures dynring beside its peers on this machine, and prints each figure against its target.
+//
+//	go run ./bench [flags] [SUITE...]
+//
+// The load comes from the yardstick, a generator that treats every store alike. Runs differ by a
+// fifth and machines by more, so only ratios taken in one run, on an idle machine, mean much.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"dynring/test/harness"
+)
+
+type suite struct {
+	name, about string
+	run         func(*bench) error
+}
+
+var suites = []suite{
+	{"kv", "writes, reads and half of each, beside bare and etcd (the default)", (*bench).keyValue},
+	{"faults", "errors and p99 through two nodes while the third is killed or frozen", (*bench).faults},
+	{"memory", "a node's own memory (RssAnon) at -memory-keys keys", (*bench).memory},
+	{"idle", "the CPU time of an idle node", (*bench).idle},
+	{"start", "the time until a three-node cluster is ready", (*bench).start},
+}
+
+// bench holds the flags, and what all suites share.
+type bench struct {
+	yardstick  string
+	rounds     int
+	duration   time.Duration
+	keys       int
+	memoryKeys int
+	dyndFlags  string
+	out        io.Writer
+	builtLoad  string
+}
+
+func main() {
+	b := &bench{out: os.Stdout}
+	flag.StringVar(&b.yardstick, "yardstick", "../shared/yardstick", "`folder` of the load generator and its peers")
+	flag.IntVar(&b.rounds, "rounds", 3, "runs of each measurement; the median counts")
+	flag.DurationVar(&b.duration, "for", 4*time.Second, "length of one measurement; faults and idle take three times this")
+	flag.IntVar(&b.keys, "keys", 20_000, "distinct keys")
+	flag.IntVar(&b.memoryKeys, "memory-keys", 1_000_000, "distinct keys of the memory suite")
+	flag.StringVar(&b.dyndFlags, "dynd", "", "more `flags` for every dynd")
+	flag.Usage = usage
+	flag.Parse()
+	chosen := choose(flag.Args())
+	if len(chosen) == 0 || b.rounds < 1 {
+		usage()
+		os.Exit(2)
+	}
+	for _, s := range chosen {
+		fmt.Fprintf(b.out, "\n%s: %s\n\n", s.name, s.about)
+		if err := s.run(b); err != nil {
+			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", s.name, err)
+			os.Exit(1)
+		}
+	}
+}
+
+func usage() {
+	fmt.Fprint(os.Stderr, "Usage: go run ./bench [flags] [all | SUITE...]\n\nSuites:\n")
+	for _, s := range suites {
+		fmt.Fprintf(os.Stderr, "  %-13s %s\n", s.name, s.about)
+	}
+	fmt.Fprint(os.Stderr, "\nFlags:\n")
+	flag.PrintDefaults()
+}
+
+// choose returns the named suites, or none if a name is unknown.
+func choose(names []string) (chosen []suite) {
+	if len(names) == 0 {
+		return suites[:1]
+	}
+	if slices.Equal(names, []string{"all"}) {
+		return suites
+	}
+	for _, name := range names {
+		i := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+		if i < 0 {
+			return nil
+		}
+		chosen = append(chosen, suites[i])
+	}
+	return chosen
+}
+
+// withLayout lends use a fresh cluster with default settings, not yet started.
+func (b *bench) withLayout(o harness.Options, use func(*harness.Cluster) error) (err error) {
+	dir, err := os.MkdirTemp("", "dynring-bench")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	o.DefaultMemory, o.Flags = true, slices.Concat(o.Flags, strings.Fields(b.dyndFlags))
+	c, err := harness.NewCluster(dir, o)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	return use(c)
+}
+
+// withCluster lends use a fresh, settled cluster with default settings.
+func (b *bench) withCluster(o harness.Options, use func(*harness.Cluster) error) error {
+	return b.withLayout(o, func(c *harness.Cluster) error {
+		if err := c.Start(); err != nil {
+			return err
+		}
+		if err := c.AwaitSettled(); err != nil {
+			return err
+		}
+		return use(c)
+	})
+}
