@@ -1,0 +1,67 @@
+// Package record defines all that the replication layer knows about data: a sorted key,
+// and a state that its model can merge. Quorums, hints, repair and moves are written
+// once, over records.
+package record
+
+import (
+	"encoding/binary"
+	"time"
+
+	"dynring/codec"
+)
+
+// Record is a key and its state. A nil state is no record. States are never changed in place.
+type Record struct {
+	Key   Key
+	State []byte
+}
+
+// Time counts microseconds since 1970.
+type Time int64
+
+// TimeOf converts a wall time.
+func TimeOf(t time.Time) Time { return Time(t.UnixMicro()) }
+
+// Wall converts to a wall time.
+func (t Time) Wall() time.Time { return time.UnixMicro(int64(t)).UTC() }
+
+// Model gives states their meaning.
+type Model interface {
+	// Merge joins two states, either of which may be nil. It is commutative, associative
+	// and idempotent, and equal results have equal bytes. It leaves out tombstones and
+	// other history from before horizon, and returns nil if nothing else remains.
+	Merge(a, b []byte, horizon Time) ([]byte, error)
+	// Summary returns the state without its values. Summaries merge like states.
+	Summary(state []byte) ([]byte, error)
+}
+
+// Models finds the model of each kind of key.
+type Models map[Kind]Model
+
+// Append encodes a list of records:
+//
+//	count | { key length | key | state length | state }
+func Append(dst []byte, records []Record) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(records)))
+	for _, r := range records {
+		dst = codec.AppendBytes(codec.AppendBytes(dst, r.Key), r.State)
+	}
+	return dst
+}
+
+// Read decodes what Append wrote.
+func Read(r *codec.Reader) []Record {
+	records := make([]Record, r.Count(minKeySize+2))
+	for i := range records {
+		records[i] = Record{ReadKey(r), r.Bytes()}
+	}
+	return records
+}
+
+// Size returns the bytes in the records' keys and states.
+func Size(records []Record) (bytes int) {
+	for _, r := range records {
+		bytes += len(r.Key) + len(r.State)
+	}
+	return bytes
+}

@@ -1,0 +1,156 @@
+// Package topology defines the cluster map: who the members are, which buckets and tables
+// exist, and so where every record belongs. A Map is immutable, and each change makes
+// one with the next epoch.
+package topology
+
+import (
+	"fmt"
+	"slices"
+
+	"dynring/codec"
+	"dynring/record"
+	"dynring/ring"
+)
+
+// MaxN is the most copies that a space can have.
+const MaxN = 15
+
+// State is a member's part in the ring.
+type State string
+
+// A move is under way while any member is not Active. Until it ends, records belong both
+// to the ring of Active and Leaving members and to the ring of all but the Leaving.
+const (
+	Joining    State = "joining"
+	Rebuilding State = "rebuilding" // joins in the place of a lost member
+	Active     State = "active"
+	Leaving    State = "leaving"
+)
+
+// Member is one node of the cluster.
+type Member struct {
+	ID     NodeID       `msgpack:"id"`
+	Name   string       `msgpack:"name"`
+	Zone   string       `msgpack:"zone"`
+	State  State        `msgpack:"state"`
+	Tokens []ring.Token `msgpack:"tokens"`
+	// Lost marks a Leaving member whose disk is gone: nobody waits for it.
+	Lost bool `msgpack:"lost,omitempty"`
+}
+
+// Map is the cluster's shape at one epoch. Change it only inside Edit.
+type Map struct {
+	Cluster ClusterID `msgpack:"cluster"`
+	Epoch   uint64    `msgpack:"epoch"`
+	N       int       `msgpack:"n"` // copies, where a space does not say
+	Members []Member  `msgpack:"members"`
+	// Founders are ZAB's first voters. Later changes are in its own log.
+	Founders []NodeID `msgpack:"founders"`
+
+	Spaces    map[record.Space]Space `msgpack:"spaces"`
+	LastShelf record.Shelf           `msgpack:"last_shelf"`
+
+	// Floor is the earliest time that a new write may bear. Horizon follows it: every
+	// replica has every write from before the horizon, so tombstones that old can go.
+	Floor   record.Time `msgpack:"floor"`
+	Horizon record.Time `msgpack:"horizon"`
+
+	current, next *ring.Ring[NodeID] // the same unless members are moving
+}
+
+// Found returns the first map of a cluster. Only ID, Name and Zone of the members are read.
+func Found(cluster ClusterID, n int, members []Member, voters []NodeID) *Map {
+	m := &Map{Cluster: cluster, Epoch: 1, N: n, Founders: voters}
+	for _, member := range members {
+		member.State, member.Tokens = Active, m.ChooseTokens(member)
+		m.Members = append(m.Members, member)
+	}
+	m.buildRings()
+	return m
+}
+
+// ChooseTokens returns balanced tokens for a node that is not yet a member.
+func (m *Map) ChooseTokens(newcomer Member) []ring.Token {
+	var taken []ring.Token
+	for _, member := range m.Members {
+		if member.State == Leaving {
+			taken = append(taken, member.Tokens...)
+		}
+	}
+	return ring.ChooseTokens(m.ringNodes(Active, Joining, Rebuilding), newcomer.Zone, m.N, taken, uint64(newcomer.ID))
+}
+
+func (m *Map) ringNodes(states ...State) (nodes []ring.Node[NodeID]) {
+	for _, member := range m.Members {
+		if slices.Contains(states, member.State) {
+			nodes = append(nodes, ring.Node[NodeID]{ID: member.ID, Zone: member.Zone, Tokens: member.Tokens})
+		}
+	}
+	return nodes
+}
+
+func (m *Map) buildRings() {
+	m.current = ring.New(m.ringNodes(Active, Leaving))
+	m.next = m.current
+	if slices.ContainsFunc(m.Members, func(member Member) bool { return member.State != Active }) {
+		m.next = ring.New(m.ringNodes(Active, Joining, Rebuilding))
+	}
+}
+
+// Ring returns the ring that holds the data now.
+func (m *Map) Ring() *ring.Ring[NodeID] { return m.current }
+
+// NextRing returns the ring as it will be once members have moved.
+func (m *Map) NextRing() *ring.Ring[NodeID] { return m.next }
+
+// Member finds a member by id, or returns nil.
+func (m *Map) Member(id NodeID) *Member {
+	if i := slices.IndexFunc(m.Members, func(member Member) bool { return member.ID == id }); i >= 0 {
+		return &m.Members[i]
+	}
+	return nil
+}
+
+// Name returns a member's name, or else the id.
+func (m *Map) Name(id NodeID) string {
+	if member := m.Member(id); member != nil {
+		return member.Name
+	}
+	return id.String()
+}
+
+// Edit returns the map of the next epoch, as change leaves a deep copy of this one.
+func (m *Map) Edit(change func(*Map) error) (*Map, error) {
+	next, err := Decode(m.Encode())
+	if err != nil {
+		return nil, err
+	}
+	next.Epoch++
+	if err := change(next); err != nil {
+		return nil, err
+	}
+	next.buildRings()
+	return next, nil
+}
+
+const formatVersion = 1
+
+// Encode returns a version byte and the map in msgpack.
+func (m *Map) Encode() []byte { return append([]byte{formatVersion}, codec.Marshal(m)...) }
+
+// Decode reads what Encode wrote.
+func Decode(b []byte) (*Map, error) {
+	r := codec.NewReader(b)
+	if version := r.Byte(); version != formatVersion {
+		return nil, fmt.Errorf("cluster map has format version %d, and this dynd reads only version %d", version, formatVersion)
+	}
+	m := &Map{}
+	if err := codec.Unmarshal(r.Rest(), m); err != nil {
+		return nil, fmt.Errorf("read cluster map: %w", err)
+	}
+	if m.Spaces == nil {
+		m.Spaces = map[record.Space]Space{}
+	}
+	m.buildRings()
+	return m, nil
+}

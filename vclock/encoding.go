@@ -1,0 +1,48 @@
+package vclock
+
+import (
+	"encoding/binary"
+
+	"dynring/codec"
+)
+
+// Append encodes the clock; equal clocks give equal bytes. All but the actor are varints:
+//
+//	entries | { actor (8) | counter | touched | dots beyond | { counter } }
+func (c Clock) Append(dst []byte) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(c)))
+	for _, e := range c {
+		dst = binary.BigEndian.AppendUint64(dst, uint64(e.Actor))
+		dst = binary.AppendUvarint(dst, e.Counter)
+		dst = binary.AppendVarint(dst, e.Touched)
+		dst = binary.AppendUvarint(dst, uint64(len(e.Beyond)))
+		for _, n := range e.Beyond {
+			dst = binary.AppendUvarint(dst, n)
+		}
+	}
+	return dst
+}
+
+// Read decodes what Append wrote, and fails r if it is out of order.
+func Read(r *codec.Reader) Clock {
+	const smallestEntry = 11
+	c := make(Clock, r.Count(smallestEntry))
+	for i := range c {
+		e := Entry{Actor: Actor(r.Uint64()), Counter: r.Uvarint(), Touched: r.Varint()}
+		last := e.Counter
+		for range r.Count(1) {
+			n := r.Uvarint()
+			if n <= last {
+				r.Fail()
+				return nil
+			}
+			e.Beyond, last = append(e.Beyond, n), n
+		}
+		if i > 0 && e.Actor <= c[i-1].Actor {
+			r.Fail()
+			return nil
+		}
+		c[i] = e
+	}
+	return c
+}
