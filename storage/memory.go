@@ -1,0 +1,150 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"sync"
+
+	"github.com/google/btree"
+)
+
+// MemoryDisk is a Disk in memory, for whole clusters in one process. What it has
+// committed outlives Close, and its faults are set from outside.
+type MemoryDisk struct {
+	mu           sync.Mutex
+	table        *btree.BTreeG[Entry]
+	notes        map[string][]byte
+	free         int64
+	beforeCommit func() error
+}
+
+// NewMemoryDisk returns an empty disk with plenty of room.
+func NewMemoryDisk() *MemoryDisk {
+	less := func(a, b Entry) bool { return bytes.Compare(a.Key, b.Key) < 0 }
+	return &MemoryDisk{table: btree.NewG(16, less), notes: map[string][]byte{}, free: 1 << 40}
+}
+
+// Clone returns the disk as a power cut would leave it now, with no faults set.
+func (d *MemoryDisk) Clone() *MemoryDisk {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return &MemoryDisk{table: d.table.Clone(), notes: maps.Clone(d.notes), free: d.free}
+}
+
+// SetFree sets what Free reports.
+func (d *MemoryDisk) SetFree(free int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.free = free
+}
+
+// BeforeCommit runs fault ahead of each commit, to delay or fail it. nil ends that.
+func (d *MemoryDisk) BeforeCommit(fault func() error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.beforeCommit = fault
+}
+
+// Commit implements Disk.
+func (d *MemoryDisk) Commit(entries []Entry) error {
+	d.mu.Lock()
+	fault := d.beforeCommit
+	d.mu.Unlock()
+	if fault != nil {
+		if err := fault(); err != nil {
+			return err
+		}
+	}
+	cost := 0
+	for _, e := range entries {
+		cost += Cost(len(e.Key), len(e.Value)-checksumSize)
+	}
+	if cost > MaxCommitCost {
+		return errors.New("commit is too large")
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, e := range entries {
+		if e.Value == nil {
+			d.table.Delete(e)
+		} else {
+			d.table.ReplaceOrInsert(e)
+		}
+	}
+	return nil
+}
+
+// Get implements Disk.
+func (d *MemoryDisk) Get(key []byte) ([]byte, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return memorySnapshot{d.table}.Get(key)
+}
+
+// Snapshot implements Disk.
+func (d *MemoryDisk) Snapshot() DiskSnapshot {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return memorySnapshot{d.table.Clone()}
+}
+
+// Free implements Disk.
+func (d *MemoryDisk) Free() (int64, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.free, nil
+}
+
+// Used implements Disk.
+func (d *MemoryDisk) Used() (used int64) {
+	d.Snapshot().Scan(nil, nil, false, func(key []byte, size int, _ func() ([]byte, error)) bool {
+		used += int64(len(key) + size)
+		return true
+	})
+	return used
+}
+
+// ReadNote implements Disk.
+func (d *MemoryDisk) ReadNote(name string) ([]byte, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.notes[name], nil
+}
+
+// WriteNote implements Disk.
+func (d *MemoryDisk) WriteNote(name string, data []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.notes[name] = data
+	return nil
+}
+
+// Close implements Disk.
+func (*MemoryDisk) Close() error { return nil }
+
+type memorySnapshot struct{ table *btree.BTreeG[Entry] }
+
+func (s memorySnapshot) Get(key []byte) ([]byte, error) {
+	e, _ := s.table.Get(Entry{Key: key})
+	return e.Value, nil
+}
+
+func (s memorySnapshot) Scan(lower, upper []byte, reverse bool, visit func([]byte, int, func() ([]byte, error)) bool) {
+	step := func(e Entry) bool {
+		if upper != nil && bytes.Compare(e.Key, upper) >= 0 {
+			return reverse
+		}
+		return bytes.Compare(e.Key, lower) >= 0 && visit(e.Key, len(e.Value), func() ([]byte, error) { return e.Value, nil })
+	}
+	switch {
+	case !reverse:
+		s.table.AscendGreaterOrEqual(Entry{Key: lower}, step)
+	case upper == nil:
+		s.table.Descend(step)
+	default:
+		s.table.DescendLessOrEqual(Entry{Key: upper}, step)
+	}
+}
+
+func (memorySnapshot) Close() {}
