@@ -23,7 +23,9 @@ const (
 	maxFrameBytes = 1<<20 - 1
 	// loginTimeout is how long a connection may go without a session; long enough to type a login.
 	loginTimeout    = time.Minute
-	readBufferBytes = 16 << 10
+	// Most connections only ever ping and watch. One that fills its small buffer gets a large one.
+	smallBufferBytes = 1 << 10
+	largeBufferBytes = 32 << 10
 )
 
 // errEnded stops a connection whose client has been told all there is to tell.
@@ -57,7 +59,7 @@ type conn struct {
 
 func newConn(s *Server, socket net.Conn) *conn {
 	c := &conn{
-		server: s, socket: socket, in: bufio.NewReaderSize(socket, readBufferBytes),
+		server: s, socket: socket, in: bufio.NewReaderSize(socket, smallBufferBytes),
 		opened: time.Now(), loggedIn: s.AdminPassword == "",
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -115,8 +117,13 @@ func (c *conn) readFrame() ([]byte, error) {
 	if size > maxFrameBytes {
 		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", size, maxFrameBytes)
 	}
-	_, _ = c.in.Discard(4) // It is buffered.
-	if size <= readBufferBytes {
+	if c.session != nil && c.in.Buffered() == c.in.Size() {
+		c.in = bufio.NewReaderSize(c.in, largeBufferBytes) // It returns c.in if that is large already.
+	}
+	if _, err := c.in.Discard(4); err != nil {
+		return nil, err
+	}
+	if size <= c.in.Size() {
 		frame, err := c.peek(size)
 		_, _ = c.in.Discard(len(frame))
 		return frame, err
@@ -127,7 +134,7 @@ func (c *conn) readFrame() ([]byte, error) {
 	var frame bytes.Buffer
 	keep := size
 	if c.session == nil {
-		keep = readBufferBytes
+		keep = min(size, 2*maxCredentialBytes)
 	}
 	if _, err := io.CopyN(&frame, c.in, int64(keep)); err != nil {
 		return nil, err
