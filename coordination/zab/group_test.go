@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -222,7 +223,7 @@ func (g *group) fill(m *member, count, size int) (items []string) {
 	g.t.Helper()
 	start := len(m.read().items)
 	for i := range count {
-		items = append(items, fmt.Sprintf("%0*d", size, start+i))
+		items = append(items, fmt.Sprintf("%04d", start+i)+strings.Repeat("x", size-4))
 		require.NoError(g.t, m.write(items[i]))
 	}
 	return items

@@ -118,7 +118,11 @@ func (m *Machine) onRenewal(msg Message) bool {
 
 // onOutbid hears that a node which wants to follow has accepted the given epoch.
 func (m *Machine) onOutbid(epoch uint32) {
-	if m.lead != nil && epoch > m.accepted {
+	switch {
+	case m.lead == nil || epoch <= m.lead.epoch:
+	case !m.hasQuorum():
+		m.look() // it was elected a moment ago, and may never gather one now
+	case epoch > m.accepted:
 		m.seek(epoch + 1)
 	}
 }
@@ -142,7 +146,9 @@ func (m *Machine) keepPromises() {
 // has a while to gather it.
 func (m *Machine) checkQuorum() {
 	gathering := m.term == 0 && m.lead.ticks <= TimeoutTicks
-	if !gathering && !m.quorum(func(l *Link) bool { return l.learner != nil }) {
+	if !gathering && !m.hasQuorum() {
 		m.look()
 	}
 }
+
+func (m *Machine) hasQuorum() bool { return m.quorum(func(l *Link) bool { return l.learner != nil }) }

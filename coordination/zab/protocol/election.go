@@ -16,22 +16,25 @@ const probes = 4
 type search struct {
 	ticks    int
 	failed   map[topology.NodeID]bool // not to be dialed before the next tick
+	lost     topology.NodeID          // the leader that it had
 	hint     topology.NodeID          // the latest node said to lead, or about to
 	deferred int                      // ticks for which it has left the first move to a better node
 	calm     int                      // ticks for which it will not stand, having promised
 }
 
 // look gives up the present role and searches for a leader.
-func (m *Machine) look(failed ...topology.NodeID) {
+func (m *Machine) look() {
+	s := &search{failed: map[topology.NodeID]bool{}}
+	if m.follow != nil {
+		// A session that never served would likely fail again in the same way.
+		s.lost = m.follow.link.Peer
+		s.failed[s.lost] = m.term == 0
+	}
 	m.resign()
-	if m.disk.outOfOrder {
-		return
+	if !m.disk.outOfOrder {
+		m.search = s
+		m.elect()
 	}
-	m.search = &search{failed: map[topology.NodeID]bool{}}
-	for _, id := range failed {
-		m.search.failed[id] = true
-	}
-	m.elect()
 }
 
 func (m *Machine) standing() Message {
@@ -125,19 +128,24 @@ func (m *Machine) bestLeader() *Link {
 }
 
 // shouldStand lets the latest history go first, and the highest id among equals. The others
-// wait their turn, in case the best cannot reach a quorum.
+// wait their turn, in case the best cannot reach a quorum; and a little for a voter that may
+// yet prove better, since two candidates can cost more time than that.
 func (m *Machine) shouldStand() bool {
-	last, better := m.log.last(), 0
+	last, wait := m.log.last(), 0
 	for _, l := range m.links {
-		if z := l.standing.Zxid; m.mayVote(l) && (z > last || z == last && l.Peer > m.id) {
-			better++
+		switch s := l.standing; {
+		case !l.dialed || !m.isVoter(l.Peer):
+		case s.Phase == PhaseLooking && (s.Zxid > last || s.Zxid == last && l.Peer > m.id):
+			wait += 2
+		case s.Phase == PhaseFollowing, s.Kind == 0 && l.Peer != m.search.lost:
+			wait++
 		}
 	}
 	couldWin := m.mayLead() && m.quorum(func(l *Link) bool { return m.mayVote(l) && l.standing.Zxid <= last })
 	if !couldWin {
 		m.search.deferred = 0
 	}
-	return couldWin && m.search.calm == 0 && m.search.deferred >= 2*better
+	return couldWin && m.search.calm == 0 && m.search.deferred >= wait
 }
 
 func (m *Machine) mayVote(l *Link) bool {

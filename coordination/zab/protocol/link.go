@@ -100,10 +100,8 @@ func (m *Machine) Drop(l *Link) {
 	}
 	m.close(l)
 	switch {
-	case m.follow != nil && m.follow.link == l && m.term != 0:
-		m.look()
 	case m.follow != nil && m.follow.link == l:
-		m.look(l.Peer) // asking again at once would likely fail in the same way
+		m.look()
 	case l.learner != nil:
 		m.announce()
 		m.checkQuorum()

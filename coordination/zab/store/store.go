@@ -52,19 +52,20 @@ func Open(fs disk.FS, o Options) (Store, protocol.Stored, error) {
 	if err != nil {
 		return Store{}, protocol.Stored{}, err
 	}
-	for _, name := range names {
-		if strings.HasSuffix(name, tempSuffix) {
-			if err := fs.Remove(name); err != nil {
-				return Store{}, protocol.Stored{}, err
-			}
-		}
-	}
 	snapshots, err := openSnapshots(fs)
 	if err != nil {
 		return Store{}, protocol.Stored{}, err
 	}
 	log, stored, err := openLog(fs, o, names, snapshots.latest)
-	return Store{Log: log, Snapshots: snapshots}, stored, err
+	if err != nil {
+		return Store{}, protocol.Stored{}, err
+	}
+	for _, name := range names {
+		if strings.HasSuffix(name, tempSuffix) {
+			_ = fs.Remove(name) // one that stays only takes space
+		}
+	}
+	return Store{Log: log, Snapshots: snapshots}, stored, nil
 }
 
 func damaged(name, how string) error { return fmt.Errorf("%w (%s %s)", ErrDamaged, name, how) }
