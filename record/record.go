@@ -5,6 +5,7 @@ package record
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
 
 	"dynring/codec"
@@ -18,6 +19,9 @@ type Record struct {
 
 // Time counts microseconds since 1970.
 type Time int64
+
+// Never is later than any other time.
+const Never Time = math.MaxInt64
 
 // TimeOf converts a wall time.
 func TimeOf(t time.Time) Time { return Time(t.UnixMicro()) }
@@ -33,6 +37,9 @@ type Model interface {
 	Merge(a, b []byte, horizon Time) ([]byte, error)
 	// Summary returns the state without its values. Summaries merge like states.
 	Summary(state []byte) ([]byte, error)
+	// Due returns a time such that a horizon past it lets Merge free space in the state,
+	// the earliest such, or Never. It runs for each write, so it must be cheap.
+	Due(state []byte) Time
 }
 
 // Models finds the model of each kind of key.

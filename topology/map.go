@@ -47,6 +47,10 @@ type Map struct {
 	// Founders are ZAB's first voters. Later changes are in its own log.
 	Founders []NodeID `msgpack:"founders"`
 
+	// MoveEpoch is the epoch at which the move under way last changed its goal. What a node
+	// fetched for it since then still counts.
+	MoveEpoch uint64 `msgpack:"move_epoch"`
+
 	Spaces    map[record.Space]Space `msgpack:"spaces"`
 	LastShelf record.Shelf           `msgpack:"last_shelf"`
 
@@ -56,6 +60,7 @@ type Map struct {
 	Horizon record.Time `msgpack:"horizon"`
 
 	current, next *ring.Ring[NodeID] // the same unless members are moving
+	edges         [][]byte
 }
 
 // Found returns the first map of a cluster. Only ID, Name and Zone of the members are read.
@@ -95,6 +100,7 @@ func (m *Map) buildRings() {
 	if slices.ContainsFunc(m.Members, func(member Member) bool { return member.State != Active }) {
 		m.next = ring.New(m.ringNodes(Active, Joining, Rebuilding))
 	}
+	m.edges = m.ringEdges()
 }
 
 // Ring returns the ring that holds the data now.
@@ -130,6 +136,9 @@ func (m *Map) Edit(change func(*Map) error) (*Map, error) {
 		return nil, err
 	}
 	next.buildRings()
+	if !slices.Equal(next.moveGoal(), m.moveGoal()) {
+		next.MoveEpoch = next.Epoch
+	}
 	return next, nil
 }
 

@@ -98,24 +98,30 @@ func (s Span) Contains(position []byte) bool {
 	return bytes.Compare(s.Start, position) <= 0 && (s.End == nil || bytes.Compare(position, s.End) < 0)
 }
 
-// Spans cuts a space into spans, in order. Each is as long as its owners allow.
-func (m *Map) Spans(s Space) []Span {
-	var spans []Span
-	var start []byte
-	for _, end := range append(m.edges(), nil) {
-		p, last := m.PlaceIn(s, start), len(spans)-1
-		if last >= 0 && sameNodes(p.Owners, spans[last].Owners) && sameNodes(p.Next, spans[last].Next) {
-			spans[last].End = end
-		} else {
-			spans = append(spans, Span{start, end, p})
+// SpanFrom returns the longest span of a space that starts at a position.
+func (m *Map) SpanFrom(s Space, start []byte) Span {
+	span := Span{Start: start, Placement: m.PlaceIn(s, start)}
+	next, _ := slices.BinarySearchFunc(m.edges, record.After(start), bytes.Compare)
+	for _, edge := range m.edges[next:] {
+		if p := m.PlaceIn(s, edge); !sameNodes(p.Owners, span.Owners) || !sameNodes(p.Next, span.Next) {
+			span.End = edge
+			break
 		}
-		start = end
+	}
+	return span
+}
+
+// Spans cuts a whole space into spans, in order.
+func (m *Map) Spans(s Space) []Span {
+	spans := []Span{m.SpanFrom(s, nil)}
+	for end := spans[0].End; end != nil; end = spans[len(spans)-1].End {
+		spans = append(spans, m.SpanFrom(s, end))
 	}
 	return spans
 }
 
-// edges returns the positions at which owners can change, in order.
-func (m *Map) edges() (edges [][]byte) {
+// ringEdges returns the positions at which the owners on either ring can change, in order.
+func (m *Map) ringEdges() (edges [][]byte) {
 	tokens := slices.Concat(m.current.Tokens(), m.next.Tokens())
 	slices.Sort(tokens)
 	for _, t := range slices.Compact(tokens) {
@@ -124,14 +130,4 @@ func (m *Map) edges() (edges [][]byte) {
 		}
 	}
 	return edges
-}
-
-// Moving reports whether any records are changing owners.
-func (m *Map) Moving() bool {
-	for _, s := range m.Spaces {
-		if s.NextN != 0 {
-			return true
-		}
-	}
-	return m.next != m.current
 }

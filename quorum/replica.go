@@ -1,0 +1,151 @@
+package quorum
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"dynring/codec"
+	"dynring/record"
+	"dynring/storage"
+	"dynring/topology"
+	"dynring/transport"
+)
+
+// readMode says what a replica sends beside its digest.
+type readMode byte
+
+const (
+	readWhole readMode = iota
+	readSummary
+	readDigest
+	readHints // the hints that a stand-in keeps for the key's owners, merged
+)
+
+var readModes = [...][]byte{{byte(readWhole)}, {byte(readSummary)}, {byte(readDigest)}, {byte(readHints)}}
+
+// askRead asks one node, perhaps this one, for a record:
+//
+//	mode (1) | key    →    digest (8) | state
+func (r *request) askRead(i int, id topology.NodeID, key record.Key, mode readMode, answers chan<- answer) {
+	if id == r.cfg.Self {
+		r.readLocal(r.lease, key, mode, func(stored storage.Stored, err error) { answers <- answer{i, stored, err} })
+		return
+	}
+	r.send(r.m, id, transport.MethodRead, readModes[mode], key, func(reply []byte, err error) {
+		in := codec.NewReader(reply)
+		a := answer{i, storage.Stored{Digest: in.Uint64(), State: in.Rest()}, err}
+		if err == nil {
+			a.err = in.Finish()
+		}
+		answers <- a
+	})
+}
+
+func (e *Engine) serveRead(c call, in codec.Reader) {
+	mode, key := readMode(in.Byte()), record.Key(in.Rest())
+	if mode > readHints || !key.Valid() {
+		c.fail(codec.ErrMalformed)
+		return
+	}
+	e.readLocal(c.Lease, key, mode, func(stored storage.Stored, err error) {
+		var digest [8]byte
+		c.end(binary.BigEndian.AppendUint64(digest[:0], stored.Digest), stored.State, err)
+	})
+}
+
+// readLocal answers at once from the cache, or later from the disk. A damaged record
+// gives an error, and so never votes "not found".
+func (e *Engine) readLocal(lease Lease, key record.Key, mode readMode, done func(storage.Stored, error)) {
+	if stored, ok := e.cfg.Store.Cached(key); ok && mode != readHints {
+		done(e.reduce(key, stored, mode))
+		return
+	}
+	e.spawnLeased(lease, func(err error) { done(storage.Stored{}, err) }, func() {
+		if mode == readHints {
+			done(e.hints.read(lease.Map, key))
+		} else if stored, err := e.cfg.Store.Get(key); err != nil {
+			done(stored, err)
+		} else {
+			done(e.reduce(key, stored, mode))
+		}
+	})
+}
+
+func (e *Engine) reduce(key record.Key, stored storage.Stored, mode readMode) (storage.Stored, error) {
+	if mode == readDigest {
+		stored.State = nil
+	}
+	if mode != readSummary || stored.State == nil {
+		return stored, nil
+	}
+	model, err := e.Model(key)
+	if err == nil {
+		stored.State, err = model.Summary(stored.State)
+	}
+	return stored, err
+}
+
+// encodeWrite makes the body of a write. Its head names the owner that the records are
+// meant for (8), where that is not the node that gets them.
+func encodeWrite(records []record.Record) []byte {
+	return record.Append(make([]byte, 0, record.Size(records)+8*len(records)+4), records)
+}
+
+func writeHead(owner topology.NodeID) []byte {
+	return binary.BigEndian.AppendUint64(nil, uint64(owner))
+}
+
+var ownWrite = writeHead(0)
+
+func (e *Engine) serveWrite(c call, in codec.Reader) {
+	owner, records := topology.NodeID(in.Uint64()), record.Read(&in)
+	if err := in.Finish(); err != nil {
+		c.fail(err)
+		return
+	}
+	done := func(err error) { c.end(nil, nil, err) }
+	if owner != 0 {
+		e.hints.store(c.Lease, owner, records, done)
+		return
+	}
+	e.mergeLocal(c.Lease, keysOf(records), records, done)
+}
+
+func keysOf(records []record.Record) [][]byte {
+	keys := make([][]byte, len(records))
+	for i, r := range records {
+		keys[i] = r.Key
+	}
+	return keys
+}
+
+// mergeLocal merges records into what is stored under keys, as one change, without
+// blocking. It calls done once they are durable, or refused.
+func (e *Engine) mergeLocal(lease Lease, keys [][]byte, records []record.Record, done func(error)) {
+	update := func() {
+		if err := e.cfg.Store.Update(keys, e.merging(records, lease.Map), done); err != nil {
+			done(classify(err))
+		}
+	}
+	if slices.ContainsFunc(keys, func(key []byte) bool { _, ok := e.cfg.Store.Cached(key); return !ok }) {
+		e.spawnLeased(lease, done, update)
+	} else {
+		update()
+	}
+}
+
+func (e *Engine) merging(records []record.Record, m *topology.Map) storage.Apply {
+	return func(i int, before storage.Stored) ([]byte, error) {
+		model, err := e.Model(records[i].Key)
+		if err != nil {
+			return nil, err
+		}
+		return model.Merge(before.State, records[i].State, m.Horizon)
+	}
+}
+
+// Merge merges records with distinct keys into this node's own, as one change, and waits
+// until they are durable. The caller holds a lease on m, under which it got them.
+func (e *Engine) Merge(m *topology.Map, records []record.Record) error {
+	return classify(e.cfg.Store.UpdateAndWait(keysOf(records), e.merging(records, m)))
+}
