@@ -120,15 +120,19 @@ func (s *Service) expire(ctx context.Context, l Leader, overdue []tree.Session) 
 		return
 	}
 	for sessions := range slices.Chunk(slices.DeleteFunc(overdue, s.heard.has), expireLimit) {
-		txn := newTxn(kindExpire, 16*len(sessions))
-		for _, session := range sessions {
-			txn = jute.AppendLong(jute.AppendLong(txn, session.ID), session.Attachment)
-		}
-		if _, err := l.standing.commit(ctx, txn); err != nil {
+		if _, err := l.standing.commit(ctx, encodeExpire(sessions)); err != nil {
 			return
 		}
 		s.config.Log.Info("ZooKeeper sessions expired", "count", len(sessions))
 	}
+}
+
+func encodeExpire(sessions []tree.Session) []byte {
+	txn := newTxn(kindExpire, 16*len(sessions))
+	for _, session := range sessions {
+		txn = jute.AppendLong(jute.AppendLong(txn, session.ID), session.Attachment)
+	}
+	return txn
 }
 
 func (s *Service) applyExpire(txn *tree.Txn, r *jute.Reader) {

@@ -76,7 +76,6 @@ type Service struct {
 	cell     mapCell
 	attached map[tree.SessionID]*Session // the sessions whose clients are connected here
 	parted   []tree.SessionID            // dropped with a sign of life that the leader has yet to hear of
-	ops      []tree.Op                   // scratch space for applying a write
 	broken   error                       // why no more is applied
 
 	watches  watches

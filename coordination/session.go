@@ -124,8 +124,7 @@ func (s *Session) Touch() { s.touched.Store(true) }
 // Write waits while the node has too much in flight, and keeps no reference to body.
 // Only one goroutine may call it.
 func (s *Session) Write(ctx context.Context, caller *tree.Caller, op tree.OpCode, body []byte) error {
-	txn := jute.AppendLong(jute.AppendLong(jute.AppendLong(newTxn(kindWrite, 56+len(body)), s.id), s.attachment), s.writes)
-	txn = append(jute.AppendInt(caller.Append(txn), op), body...)
+	txn := s.encodeWrite(caller, op, body)
 	if err := s.service.inFlight.Acquire(ctx, weight(txn)); err != nil {
 		return err
 	}
@@ -139,6 +138,12 @@ func (s *Session) Write(ctx context.Context, caller *tree.Caller, op tree.OpCode
 	s.unapplied = append(s.unapplied, txn)
 	s.proposeLocked()
 	return nil
+}
+
+func (s *Session) encodeWrite(caller *tree.Caller, op tree.OpCode, body []byte) []byte {
+	const usualHeaderBytes = 56
+	txn := jute.AppendLong(jute.AppendLong(newTxn(kindWrite, usualHeaderBytes+len(body)), s.id), s.attachment)
+	return append(jute.AppendInt(caller.Append(jute.AppendLong(txn, s.writes)), op), body...)
 }
 
 func weight(txn []byte) int64 { return int64(len(txn)) + writeOverhead }
@@ -177,9 +182,8 @@ func (s *Service) applyWrite(txn *tree.Txn, r *jute.Reader) {
 	if op == OpCloseSession {
 		txn.CloseSession(id)
 	} else {
-		s.ops, _ = tree.ParseRequest(s.ops[:0], op, r.Rest()) // Its origin has checked it.
-		results = txn.Execute(id, &caller, s.ops)
-		clear(s.ops)
+		ops, _ := tree.ParseRequest(make([]tree.Op, 0, 1), op, r.Rest()) // Its origin has checked it.
+		results = txn.Execute(id, &caller, ops)
 	}
 	s.watches.fire(txn.Events())
 	if session := s.attached[id]; session != nil {

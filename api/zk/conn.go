@@ -22,7 +22,9 @@ const (
 	// maxFrameBytes is ZooKeeper's own limit on a request.
 	maxFrameBytes = 1<<20 - 1
 	// loginTimeout is how long a connection may go without a session; long enough to type a login.
-	loginTimeout    = time.Minute
+	loginTimeout = time.Minute
+	// maxStrangerBytes is how much is read of a frame before the login.
+	maxStrangerBytes = 16 << 10
 	// Most connections only ever ping and watch. One that fills its small buffer gets a large one.
 	smallBufferBytes = 1 << 10
 	largeBufferBytes = 32 << 10
@@ -41,16 +43,15 @@ type conn struct {
 	cancel context.CancelFunc
 	opened time.Time
 
-	session *coordination.Session // nil until it is opened or resumed
-	ops     []tree.Op             // scratch space for checking a write
+	session  *coordination.Session // nil while the client is a stranger, who has yet to log in
+	resuming bool                  // the client came with a session
 
 	// mu guards the rest, and is taken after the service's lock. The reading goroutine alone
-	// changes record, caller and loggedIn, and so reads them without it.
+	// changes record and caller, and so reads them without it.
 	mu       sync.Mutex
 	progress sync.Cond // a queue has shrunk, or the connection is closing
 	record   tree.Session
 	caller   tree.Caller
-	loggedIn bool
 	backlog  backlog
 	outbox   outbox
 	closing  bool
@@ -58,10 +59,7 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
-	c := &conn{
-		server: s, socket: socket, in: bufio.NewReaderSize(socket, smallBufferBytes),
-		opened: time.Now(), loggedIn: s.AdminPassword == "",
-	}
+	c := &conn{server: s, socket: socket, in: bufio.NewReaderSize(socket, smallBufferBytes), opened: time.Now()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.progress.L = &c.mu
 	if peer, err := netip.ParseAddrPort(socket.RemoteAddr().String()); err == nil {
@@ -134,7 +132,7 @@ func (c *conn) readFrame() ([]byte, error) {
 	var frame bytes.Buffer
 	keep := size
 	if c.session == nil {
-		keep = min(size, 2*maxCredentialBytes)
+		keep = min(size, maxStrangerBytes)
 	}
 	if _, err := io.CopyN(&frame, c.in, int64(keep)); err != nil {
 		return nil, err
@@ -180,7 +178,7 @@ func (c *conn) handle(frame []byte) error {
 		return c.authenticate(req)
 	case req.op == coordination.OpCloseSession:
 		return c.closeSession(req)
-	case !c.loggedIn:
+	case c.session == nil:
 		c.replyBare(req, tree.NoAuth)
 	default:
 		return c.dispatch(req)
@@ -192,8 +190,7 @@ func (c *conn) dispatch(req request) error {
 	switch req.op {
 	case tree.OpCreate, tree.OpCreate2, tree.OpCreateContainer, tree.OpCreateTTL,
 		tree.OpDelete, tree.OpSetData, tree.OpSetACL, tree.OpMulti:
-		c.ops, req.code = tree.ParseRequest(c.ops[:0], req.op, req.body)
-		if clear(c.ops); req.code == tree.OK {
+		if _, req.code = tree.ParseRequest(make([]tree.Op, 0, 1), req.op, req.body); req.code == tree.OK {
 			return c.write(req, req.op, req.body)
 		}
 	case opSync:

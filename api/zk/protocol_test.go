@@ -103,6 +103,21 @@ func TestMultiReplies(t *testing.T) {
 	})
 }
 
+func TestQueriesAboutTheSessionAndTheTree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := alone(t)
+		c := p.connect()
+		c.ok(opAuth, 0, "digest", "ann:password")
+		c.ok(tree.OpCreate, znode("/a", "", tree.Persistent))
+		c.ok(tree.OpCreate, znode("/a/mine", "", tree.Ephemeral))
+		c.ok(tree.OpCreate, znode("/b", "", tree.Ephemeral))
+		p.connect().ok(tree.OpCreate, znode("/a/theirs", "", tree.Ephemeral))
+		require.Equal(t, encode([]string{"/a/mine"}), c.ok(opGetEphemerals, "/a").Rest())
+		require.Equal(t, encode(2), c.ok(opCountChildren, "/a").Rest())
+		require.Contains(t, string(c.ok(opWhoAmI).Rest()), string(encode("digest", "ann")))
+	})
+}
+
 func TestBadRequestsGetTheirCodeAndChangeNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := alone(t)
@@ -127,6 +142,12 @@ func TestBadRequestsGetTheirCodeAndChangeNothing(t *testing.T) {
 		c = p.connect()
 		c.call(tree.AuthFailed, opAuth, 0, "kerberos", "x")
 		c.requireHangUp()
+		p.connect().call(tree.AuthFailed, opAuth, 0, "digest", strings.Repeat("x", maxUserBytes+1)+":password")
+		c = p.connect()
+		for i := range maxLogins {
+			c.ok(opAuth, 0, "digest", fmt.Sprint(i, ":password"))
+		}
+		c.call(tree.AuthFailed, opAuth, 0, "digest", "one:more")
 	})
 }
 
@@ -162,6 +183,8 @@ func TestAStrangerLearnsAndChangesNothing(t *testing.T) {
 
 		c.ok(opAuth, 0, "digest", "admin:sesame")
 		c.ok(tree.OpCreate, znode("/a", "", tree.Ephemeral))
+		p.resume(c.session).ok(coordination.OpCloseSession)
+		c.ok(opExists, "/a", false)
 		c = p.resume(c.session)
 		c.call(tree.NoAuth, opExists, "/a", false)
 		c.ok(opAuth, 0, "digest", "admin:sesame")

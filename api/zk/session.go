@@ -18,8 +18,8 @@ import (
 const (
 	protocolVersion = 0
 	// Every write carries its connection's logins, so they are few and short.
-	maxLogins          = 16
-	maxCredentialBytes = 2 << 10
+	maxLogins    = 16
+	maxUserBytes = 255
 )
 
 // greeting is a connection's first frame.
@@ -93,26 +93,28 @@ func (c *conn) establish(g greeting) error {
 	if g.lastZxid > zxid {
 		return fmt.Errorf("the client has seen zxid %#x, which this cluster has not reached", g.lastZxid)
 	}
+	if c.resuming = g.session.ID != 0; c.resuming && !known {
+		return coordination.ErrSessionExpired
+	}
 	c.mu.Lock()
 	c.record = record
 	c.mu.Unlock()
-	switch {
-	case known:
-		return c.attach(service.Resume(ctx, record, c))
-	case g.session.ID != 0:
-		return coordination.ErrSessionExpired
-	case c.loggedIn:
-		return c.attach(service.Open(ctx, record, c))
+	if c.server.AdminPassword != "" {
+		return nil // The login attaches the session, so that a stranger writes nothing.
 	}
-	// The session is stored at login, so that a stranger writes nothing.
-	return nil
+	return c.attach()
 }
 
-func (c *conn) attach(session *coordination.Session, err error) error {
-	if err != nil {
+func (c *conn) attach() (err error) {
+	attach := c.server.Service.Open
+	if c.resuming {
+		attach = c.server.Service.Resume
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, c.record.Timeout)
+	defer cancel()
+	if c.session, err = attach(ctx, c.record, c); err != nil {
 		return err
 	}
-	c.session = session
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closing { // From here on, the session's expiry ends a silent connection.
@@ -136,22 +138,24 @@ func (c *conn) authenticate(req request) error {
 	r.Int() // a type, always 0
 	scheme, credentials := r.Text(), r.Text()
 	c.awaitAnswers() // Earlier requests keep the rights that they were made with.
+	password, asAdmin := strings.CutPrefix(credentials, "admin:")
+	login := c.session == nil && scheme == "digest" && asAdmin
 	err := r.Err()
 	switch {
 	case err != nil, scheme == "ip":
-	case scheme == "digest":
-		err = c.addLogin(credentials)
-	default:
+	case scheme != "digest":
 		err = errors.New("unknown authentication scheme")
+	case login && !equalSecrets(password, c.server.AdminPassword):
+		err = errors.New("wrong admin password")
+	default: // As in ZooKeeper, other wrong passwords are accepted, and just match no ACL.
+		err = c.addDigest(tree.Digest(credentials))
 	}
 	if err != nil {
 		c.replyBare(req, tree.AuthFailed)
 		return err
 	}
-	if c.loggedIn && c.session == nil {
-		ctx, cancel := context.WithTimeout(c.ctx, c.record.Timeout)
-		defer cancel()
-		if err := c.attach(c.server.Service.Open(ctx, c.record, c)); err != nil {
+	if login {
+		if err := c.attach(); err != nil {
 			return err
 		}
 	}
@@ -159,24 +163,16 @@ func (c *conn) authenticate(req request) error {
 	return nil
 }
 
-// addLogin accepts any credentials, as ZooKeeper does: wrong ones just match no ACL. Only
-// the admin password can be known to be wrong.
-func (c *conn) addLogin(credentials string) error {
-	password, asAdmin := strings.CutPrefix(credentials, "admin:")
-	if asAdmin && !c.loggedIn && !equalSecrets(password, c.server.AdminPassword) {
-		return errors.New("wrong admin password")
-	}
-	id := tree.Digest(credentials)
+func (c *conn) addDigest(id string) error {
 	if slices.Contains(c.caller.Digests, id) {
 		return nil
 	}
-	if len(c.caller.Digests) >= maxLogins || len(credentials) > maxCredentialBytes {
-		return errors.New("too many or too long credentials")
+	if len(c.caller.Digests) >= maxLogins || strings.IndexByte(id, ':') > maxUserBytes {
+		return errors.New("too many logins, or too long a user name")
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.caller.Digests = append(c.caller.Digests, id)
-	c.loggedIn = c.loggedIn || asAdmin
 	return nil
 }
 

@@ -1,11 +1,13 @@
 package zk
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
+	"dynring/coordination"
 	"dynring/coordination/coordtest"
 	"dynring/coordination/tree"
 )
@@ -63,6 +65,24 @@ func TestPersistentAndRecursiveWatches(t *testing.T) {
 		recursive.ok(opRemoveWatches, "/a", 5)
 		recursive.call(tree.NoWatcher, opRemoveWatches, "/a", 5)
 		require.Equal(t, []string{"children /a"}, recursive.events(tree.OpCreate, znode("/a/d", "", 0)))
+	})
+}
+
+func TestAConnectionWithTooManyWatchesIsClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := alone(t)
+		c := p.connect()
+		c.ok(opPing)
+		long := strings.Repeat("/", 1<<20)
+		p.Service.Read(func(v coordination.View) {
+			for v.Watch(p.connections()[0], long, coordination.WatchData) {
+				long = long[1:]
+			}
+		})
+		c.send(opExists, "/one more", true)
+		c.next()
+		c.requireHangUp()
+		require.Zero(t, p.Service.Stats().Watches)
 	})
 }
 
