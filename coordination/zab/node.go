@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -202,10 +203,12 @@ func (n *Node) sleep(d time.Duration) bool {
 	}
 }
 
-// await reports whether the signal came before the context ended.
+// await reports whether the signal came before the context ended. It then lets whatever else
+// is runnable add to the batch, which saves system calls under load and costs nothing at rest.
 func await(ctx context.Context, s signal) bool {
 	select {
 	case <-s:
+		runtime.Gosched()
 		return ctx.Err() == nil
 	case <-ctx.Done():
 		return false

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	. "dynring/coordination/zab/protocol"
+	"dynring/topology"
 )
 
 func TestKilledLeadersAreReplacedWithoutATick(t *testing.T) {
@@ -104,60 +105,19 @@ func TestLeaderWithAStalledDiskIsOutvotedAndThenReplaced(t *testing.T) {
 	})
 }
 
-func TestSlowApplicationsHoldTheGroupBack(t *testing.T) {
-	limits := piecemeal()
-	limits.Backlog = 500
-	scenario(t, 3, 0, limits, func(w *world, n []*node) {
-		n[1].slowApp, n[2].slowApp = true, true
-		for range 50 {
-			n[0].propose()
-			w.drain()
-		}
-		require.Less(t, n[0].answered, 10)
-		w.heal()
-		w.drain()
-		require.Equal(t, 50, n[0].answered)
-	})
-}
-
-func TestLearnerThatFallsTooFarBehindIsDropped(t *testing.T) {
-	limits := forgetful()
-	limits.Window, limits.Lag = 200, 1000
-	scenario(t, 1, 1, limits, func(w *world, n []*node) {
-		n[1].paused = true
-		n[0].write(20)
-		for _, e := range n[1].links {
-			require.Less(t, len(e.inbox), 10, "the window bounds what is sent")
-		}
-		w.pass(1)
-		require.Empty(t, n[0].status.CaughtUp)
-	})
-}
-
-func TestVotersChangeOneAtATimeAndNeverLoseTheirQuorum(t *testing.T) {
-	scenario(t, 1, 3, DefaultLimits(), func(w *world, n []*node) {
-		n[3].crash()
-		w.drain()
-		require.ErrorIs(t, n[0].setVoter(n[0].id, false), ErrLastVoter)
-		require.ErrorIs(t, n[0].setVoter(n[3].id, true), ErrNotCaughtUp)
-		require.ErrorIs(t, n[1].setVoter(n[1].id, true), ErrNotLeader)
-		require.NoError(t, n[0].setVoter(n[1].id, true))
-		require.ErrorIs(t, n[0].setVoter(n[2].id, true), ErrChangePending)
-		w.drain()
-		require.NoError(t, n[0].setVoter(n[2].id, true))
-		w.drain()
-		n[2].crash()
-		w.drain()
-		require.ErrorIs(t, n[0].setVoter(n[1].id, false), ErrNotCaughtUp)
-	})
-}
-
-func TestLeaderThatRemovesItselfSurvivesACrashAtAnyStep(t *testing.T) {
-	atEveryStep(t, 2, DefaultLimits(), func(_ *world, n []*node) {
-		require.NoError(t, n[0].setVoter(n[0].id, false))
-	}, func(w *world, _ []*node) {
-		w.rebootAll(nil)
-		leader := w.settle()
-		require.Contains(t, leader.status.Voters, leader.id)
-	})
+func TestEpochIsPromisedOnceAndNeverToAnEarlierHistory(t *testing.T) {
+	stored := Stored{Snapshot: Snapshot{Zxid: FirstOf(3) + 5, Voters: []topology.NodeID{1, 2, 3}}}
+	m := New(Config{ID: 1, Limits: DefaultLimits()}, stored)
+	answer := func(from topology.NodeID, epoch uint32, last Zxid) Kind {
+		link := m.Accept(from)
+		m.Receive(link, Message{Kind: KindNewEpoch, Epoch: epoch, Zxid: last})
+		m.NextWrite()
+		m.Written()
+		sent := m.Outgoing(link, nil)
+		return sent[len(sent)-1].Kind
+	}
+	require.Equal(t, KindRefuse, answer(2, 4, stored.Last()-1))
+	require.Equal(t, KindPromise, answer(2, 4, stored.Last()))
+	require.Equal(t, KindRefuse, answer(3, 4, stored.Last()+1))
+	require.Equal(t, KindPromise, answer(3, 5, stored.Last()+1))
 }

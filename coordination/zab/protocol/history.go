@@ -13,6 +13,7 @@ type history struct {
 	base       Zxid // the entry before the first one held; committed
 	baseOffset int64
 	entries    []Entry
+	pinned     int64         // bytes of forgotten entries that the array of entries still refers to
 	offsets    []int64       // running total of the entries' sizes
 	changes    []voterChange // the voters at base, then each change
 }
@@ -102,8 +103,12 @@ func (h *history) truncate(z Zxid) {
 // forget drops the entries up to z.
 func (h *history) forget(z Zxid) {
 	n := h.count(z)
+	h.pinned += h.bytes(h.base, z)
 	h.base, h.baseOffset = h.at(n), h.offset(z)
 	h.entries, h.offsets = h.entries[n:], h.offsets[n:]
+	if h.pinned > h.bytes(h.base, h.last())/2 {
+		h.entries, h.pinned = append([]Entry(nil), h.entries...), 0
+	}
 	h.changes = h.changes[h.changeAt(z):]
 }
 

@@ -235,9 +235,13 @@ func (n *node) apply(e Entry) {
 	}
 }
 
-func (n *node) propose() {
+func (n *node) propose() { n.proposeData(make([]byte, 8)) }
+
+// proposeData numbers the data in its first bytes.
+func (n *node) proposeData(data []byte) {
 	id := uint64(len(n.proposals))
-	if n.machine != nil && n.machine.Propose(n.status.Term, binary.LittleEndian.AppendUint64(nil, id)) {
+	binary.LittleEndian.PutUint64(data, id)
+	if n.machine != nil && n.machine.Propose(n.status.Term, data) {
 		n.pending, n.proposals = append(n.pending, id), append(n.proposals, proposal{n.series, n.series.proposed})
 		n.series.proposed++
 	}
@@ -282,12 +286,23 @@ func (n *node) votersWith(id topology.NodeID, votes bool) []topology.NodeID {
 }
 
 // checkSent demands that what a node vouches for is on its disk.
-func (n *node) checkSent(m Message) {
+func (n *node) checkSent(e *end, m Message) {
 	if m.Kind == KindAck && m.Zxid > n.onDisk.Last() {
 		must(m.Zxid <= n.storedSnapshot().zxid, "node %d acknowledges %v with %v on disk", n.id, m.Zxid, n.onDisk.Last())
 	}
 	if m.Kind == KindPromise {
 		must(m.Epoch <= n.onDisk.Epoch, "node %d promises epoch %d with %d on disk", n.id, m.Epoch, n.onDisk.Epoch)
+		must(m.Epoch != e.unworthy, "node %d promises epoch %d to an earlier history", n.id, m.Epoch)
+	}
+}
+
+// checkReceived catches two broken rules long before they lose anything.
+func (n *node) checkReceived(e *end, m Message) {
+	if m.Kind == KindNewEpoch && m.Zxid < n.state.zxid {
+		e.unworthy = m.Epoch
+	}
+	if m.Kind == KindSync && !e.link.Closed() {
+		must(m.Epoch >= n.onDisk.Epoch, "node %d follows epoch %d after accepting %d", n.id, m.Epoch, n.onDisk.Epoch)
 	}
 }
 

@@ -34,10 +34,11 @@ func (m *Machine) SetVoter(term Term, id topology.NodeID, votes bool) (bool, err
 		voters = sortedSet(append(voters, id))
 	}
 	caughtUp := func(l *Link) bool { return l != nil && l.learner != nil && l.learner.caughtUp() }
+	nearby := func(l *Link) bool { return caughtUp(l) && m.log.bytes(l.learner.acked, m.commit) <= m.limits.Window }
 	switch {
 	case len(voters) == 0:
 		return false, ErrLastVoter
-	case votes && !caughtUp(m.lead.learners[id]), !m.quorumOf(voters, caughtUp):
+	case votes && !nearby(m.lead.learners[id]), !m.quorumOf(voters, caughtUp):
 		return false, ErrNotCaughtUp
 	case !m.order(m.id, VotersEntry(0, voters)):
 		return false, ErrNotLeader

@@ -70,8 +70,9 @@ type end struct {
 	inbox    [][]byte
 	ready    bool // the machine may have something to send
 	closed   bool
-	broken   bool // the network has lost the rest
-	received [][]byte
+	broken   bool     // the network has lost the rest
+	received [][]byte // chunks of a snapshot
+	unworthy uint32   // an epoch that the peer has sought with too early a history
 }
 
 type step struct {
@@ -213,7 +214,7 @@ func (e *end) send() {
 	messages := e.owner.machine.Outgoing(e.link, nil)
 	e.ready = len(messages) > 0
 	for _, m := range messages {
-		e.owner.checkSent(m)
+		e.owner.checkSent(e, m)
 		if m.Kind == KindSnapshot {
 			noError(e.owner.store.Snapshots.Copy(make([]byte, 24), func(chunk []byte) error {
 				e.transmit(Message{Kind: KindChunk, Entries: []Entry{{Data: chunk}}})
@@ -249,6 +250,7 @@ func (e *end) receive() {
 		}
 	}
 	n.machine.Receive(e.link, m)
+	n.checkReceived(e, m)
 }
 
 // sever loses the connection after some of what is on its way.

@@ -11,9 +11,9 @@ import (
 	"dynring/coordination/zab/protocol"
 )
 
-// smallFrameBytes is the size up to which a frame is worth zeros written ahead. Larger ones
-// mean that throughput counts, and the zeros would double what the disk must write.
-const smallFrameBytes = 16 << 10
+// smallFrameBytes is the size up to which a frame is worth zeros written ahead. The zeros double
+// what the disk must write, and a large frame gains little by them.
+const smallFrameBytes = 64 << 10
 
 // Log appends batches to numbered segments. Trim may run beside Append.
 type Log struct {
