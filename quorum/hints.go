@@ -219,7 +219,7 @@ func (h *hints) deliverPage(ctx context.Context, owner topology.NodeID, from []b
 		return nil, err
 	}
 	defer r.end()
-	if r.m.Member(owner) != nil && !r.responsive(owner) {
+	if r.m.Expects(owner) && !r.responsive(owner) {
 		return nil, transport.ErrUnreachable
 	}
 
@@ -261,7 +261,7 @@ func (r *request) handOver(owner topology.NodeID, records []record.Record) error
 	var moved errgroup.Group
 	moved.SetLimit(64)
 	for _, hint := range records {
-		if r.m.Place(hint.Key).Includes(owner) {
+		if r.m.Expects(owner) && r.m.Place(hint.Key).Includes(owner) {
 			owned = append(owned, hint)
 			continue
 		}

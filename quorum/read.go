@@ -36,6 +36,9 @@ func (e *Engine) Read(ctx context.Context, key record.Key, o Options) (Reading, 
 // request can do with.
 func (r *request) ballot(key record.Key) (b, least ballot, err error) {
 	space := r.m.Space(key.Space())
+	if !slices.Contains(space.Shelves, key.Shelf()) {
+		return b, b, ErrDropped
+	}
 	b = newBallot(r.m.PlaceIn(space, key.Position()), r.Level)
 	if least = b; r.Sloppy {
 		least.need, least.needNext = 0, 0

@@ -146,7 +146,7 @@ func (d *delivery) expect(i int) func(error) {
 		case err == nil:
 		case errors.Is(err, ErrDiskFull):
 			d.peers.noteFull(id) // hints would only fill other disks; repair catches it up
-		case id != d.cfg.Self:
+		case id != d.cfg.Self && d.m.Expects(id):
 			d.hints.keep(d.lease, id, d.records)
 		}
 		d.results <- answer{index: i, err: err}

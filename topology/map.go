@@ -44,6 +44,8 @@ type Map struct {
 	Epoch   uint64    `msgpack:"epoch"`
 	N       int       `msgpack:"n"` // copies, where a space does not say
 	Members []Member  `msgpack:"members"`
+	// Voters is how many members vote in ZAB, once there are enough.
+	Voters int `msgpack:"voters"`
 	// Founders are ZAB's first voters. Later changes are in its own log.
 	Founders []NodeID `msgpack:"founders"`
 
@@ -64,11 +66,14 @@ type Map struct {
 }
 
 // Found returns the first map of a cluster. Only ID, Name and Zone of the members are read.
-func Found(cluster ClusterID, n int, members []Member, voters []NodeID) *Map {
-	m := &Map{Cluster: cluster, Epoch: 1, N: n, Founders: voters}
+func Found(cluster ClusterID, n, voters int, members []Member) *Map {
+	m := &Map{Cluster: cluster, Epoch: 1, N: n, Voters: voters}
 	for _, member := range members {
 		member.State, member.Tokens = Active, m.ChooseTokens(member)
 		m.Members = append(m.Members, member)
+	}
+	for len(m.Founders) < m.voterCount(Active) {
+		m.Founders = append(m.Founders, m.bestVoter(m.Founders, func(NodeID) bool { return true }))
 	}
 	m.buildRings()
 	return m
@@ -115,6 +120,12 @@ func (m *Map) Member(id NodeID) *Member {
 		return &m.Members[i]
 	}
 	return nil
+}
+
+// Expects reports whether a node is a member that is up, or may come back.
+func (m *Map) Expects(id NodeID) bool {
+	member := m.Member(id)
+	return member != nil && !member.Lost
 }
 
 // Name returns a member's name, or else the id.

@@ -103,3 +103,10 @@ func (c Clock) Without(retired func(Entry) bool) Clock {
 	}
 	return slices.DeleteFunc(slices.Clone(c), retired)
 }
+
+// Equal reports whether two clocks are the same in every field.
+func (c Clock) Equal(other Clock) bool {
+	return slices.EqualFunc(c, other, func(a, b Entry) bool {
+		return a.Actor == b.Actor && a.Counter == b.Counter && a.Touched == b.Touched && slices.Equal(a.Beyond, b.Beyond)
+	})
+}
