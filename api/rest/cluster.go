@@ -1,0 +1,68 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"dynring/status"
+)
+
+// Cluster is what the health and status routes need.
+type Cluster interface {
+	Status(ctx context.Context) status.Cluster
+	Ring() (status.Ring, error)
+	// Ready returns nil, or why the node should get no traffic yet.
+	Ready() error
+}
+
+type clusterAPI struct {
+	cluster Cluster
+	store   KV
+}
+
+func clusterRoutes(cluster Cluster, store KV) []route {
+	a := clusterAPI{cluster, store}
+	return []route{
+		{method: http.MethodGet, pattern: "/healthz", public: true, serve: replyHealthy},
+		{method: http.MethodGet, pattern: "/readyz", public: true, serve: a.ready},
+		{method: http.MethodGet, pattern: "/v1/status", serve: a.status},
+		{method: http.MethodGet, pattern: "/v1/ring", serve: a.ring},
+		{method: http.MethodGet, pattern: "/v1/locate/{bucket}/{key...}", serve: a.locate},
+	}
+}
+
+func replyHealthy(c *call) error {
+	c.sendJSON(http.StatusOK, []byte(`{"ok":true}`+"\n"))
+	return nil
+}
+
+func (a clusterAPI) ready(c *call) error {
+	if err := a.cluster.Ready(); err != nil {
+		return unavailable(err)
+	}
+	return replyHealthy(c)
+}
+
+func (a clusterAPI) status(c *call) error {
+	report := a.cluster.Status(c.r.Context())
+	if report.Nodes == nil {
+		report.Nodes = []status.Node{} // [] in JSON, not null
+	}
+	return c.replyJSON(http.StatusOK, report)
+}
+
+func (a clusterAPI) ring(c *call) error {
+	ring, err := a.cluster.Ring()
+	if err != nil {
+		return unavailable(err)
+	}
+	return c.replyJSON(http.StatusOK, ring)
+}
+
+func (a clusterAPI) locate(c *call) error {
+	location, err := a.store.Locate(c.r.Context(), c.args[0], c.args[1])
+	if err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, location)
+}

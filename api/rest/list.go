@@ -1,0 +1,63 @@
+package rest
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"dynring/api/wire"
+	"dynring/kv"
+	"dynring/quorum"
+)
+
+func listRoutes(store KV) []route {
+	a := keyAPI{store}
+	return []route{
+		{method: http.MethodGet, pattern: "/v1/kv/{bucket}", params: []string{"prefix", "limit", "cursor", "r"}, serve: a.listKeys},
+		{method: http.MethodGet, pattern: "/v1/kv", serve: a.listBuckets},
+	}
+}
+
+func (a keyAPI) listKeys(c *call) (err error) {
+	options := kv.ListOptions{Prefix: c.query.Get("prefix"), Cursor: c.query.Get("cursor")}
+	if options.Limit, err = param(c, "limit", parseLimit); err != nil {
+		return err
+	}
+	if options.Level, err = param(c, "r", quorum.ParseLevel); err != nil {
+		return err
+	}
+	page, err := a.store.List(c.r.Context(), c.args[0], options)
+	if err != nil {
+		return err
+	}
+	body := wire.KeyPage{Keys: make([]wire.Key, len(page.Keys)), Cursor: page.Cursor}
+	size := 0
+	for i, key := range page.Keys {
+		body.Keys[i] = wire.NewKey(key)
+		size += len(key)
+	}
+	if err := c.lease.grow(2 * size); err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, body)
+}
+
+func parseLimit(text string) (int, error) {
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < 1 || limit > kv.MaxListLimit {
+		return 0, fmt.Errorf("%q is not a whole number from 1 to %d", text, kv.MaxListLimit)
+	}
+	return limit, nil
+}
+
+func (a keyAPI) listBuckets(c *call) error {
+	names, err := a.store.Buckets(c.r.Context())
+	if err != nil {
+		return err
+	}
+	body := wire.BucketList{Buckets: make([]wire.Bucket, len(names))}
+	for i, name := range names {
+		body.Buckets[i] = wire.NewBucket(name)
+	}
+	return c.replyJSON(http.StatusOK, body)
+}

@@ -1,0 +1,95 @@
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process lives
+      security: []
+      responses:
+        "200": {description: It does.}
+  /readyz:
+    get:
+      operationId: ready
+      summary: Whether the node should get traffic
+      security: []
+      responses:
+        "200": {description: The peers within reach use this node.}
+        "503": {$ref: "#/components/responses/Error"}
+  /v1/status:
+    get:
+      operationId: status
+      summary: The cluster as this node sees it; needs no quorum
+      responses:
+        "200": {description: The cluster, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/ring:
+    get:
+      operationId: ring
+      summary: The ranges of tokens and their owners
+      responses:
+        "200": {description: The ring, content: {application/json: {schema: {$ref: "#/components/schemas/Ring"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/locate/{bucket}/{key}:
+    get:
+      operationId: locate
+      summary: A key's owners and what each holds
+      parameters:
+        - $ref: "#/components/parameters/bucket"
+        - $ref: "#/components/parameters/key"
+      responses:
+        "200": {description: The owners, content: {application/json: {schema: {$ref: "#/components/schemas/Location"}}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  schemas:
+    Token: {type: string, description: A signed 64-bit integer in decimal.}
+    Status:
+      type: object
+      properties:
+        cluster_id: {type: string, description: Empty while the cluster forms.}
+        epoch: {type: integer}
+        settled: {type: boolean, description: "All nodes are up and active, with no move or hint pending."}
+        advice: {type: array, items: {type: string}, description: What needs an operator.}
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              id: {type: string}
+              address: {type: string}
+              zone: {type: string}
+              state: {enum: [joining, active, rebuilding, leaving]}
+              up: {type: boolean}
+              ownership: {type: number, description: Its share of all copies.}
+              role: {type: string, examples: [leader, follower, observer]}
+              hints: {type: integer}
+              disk_used: {type: integer}
+              disk_free: {type: integer}
+    Ring:
+      type: object
+      properties:
+        epoch: {type: integer}
+        "n": {type: integer}
+        ranges:
+          type: array
+          items:
+            type: object
+            description: The tokens above start, up to and including end.
+            properties:
+              start: {$ref: "#/components/schemas/Token"}
+              end: {$ref: "#/components/schemas/Token"}
+              nodes: {type: array, items: {type: string}}
+    Location:
+      type: object
+      properties:
+        token: {$ref: "#/components/schemas/Token"}
+        replicas:
+          type: array
+          items:
+            type: object
+            properties:
+              node: {type: string}
+              holds: {enum: [value, siblings, tombstone, expired, nothing, unknown]}
+              digest: {type: string, description: Equal on replicas that agree.}
+              values: {type: integer}
+              bytes: {type: integer}
+              error: {type: string}
