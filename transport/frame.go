@@ -12,10 +12,10 @@ import (
 
 // After the hello, a link carries frames:
 //
-//	body length (4) | call id (4) | method (1) | CRC-32C of the body (4) | body
+//	body length (4) | call id (4) | method (1) | CRC-32C of all the rest (4) | body
 //
 // A reply bears the id of its call. The checksum keeps damage on the wire from being
-// stored as a good record.
+// stored as a good record, or taken for the reply to another call.
 const (
 	headerSize   = 13
 	maxFrameSize = 256 << 20
@@ -41,8 +41,12 @@ func appendFrame(dst []byte, m Method, id uint32, parts [][]byte) []byte {
 	for _, part := range parts {
 		dst = append(dst, part...)
 	}
-	binary.BigEndian.PutUint32(dst[body-4:], crc32.Checksum(dst[body:], castagnoli))
+	binary.BigEndian.PutUint32(dst[body-4:], frameSum(dst[body-headerSize:], dst[body:]))
 	return dst
+}
+
+func frameSum(header, body []byte) uint32 {
+	return crc32.Update(crc32.Checksum(header[:headerSize-4], castagnoli), castagnoli, body)
 }
 
 type frameReader struct {
@@ -70,7 +74,7 @@ func (f *frameReader) next() (m Method, id uint32, body []byte, err error) {
 			return 0, 0, nil, err
 		}
 	}
-	if crc32.Checksum(body, castagnoli) != binary.BigEndian.Uint32(f.header[9:]) {
+	if frameSum(f.header[:], body) != binary.BigEndian.Uint32(f.header[9:]) {
 		return 0, 0, nil, fmt.Errorf("%w: its checksum is wrong", errBadFrame)
 	}
 	return Method(f.header[8]), binary.BigEndian.Uint32(f.header[4:]), body, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,13 @@ type peer struct {
 	mu sync.Mutex // orders changes of link and spare
 	// spare is the link before. If both nodes dialled at once, the other may be using it.
 	spare *link
+}
+
+// links returns those on which the node may be calling.
+func (p *peer) links() []*link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.DeleteFunc([]*link{p.link.Load(), p.spare}, func(l *link) bool { return l == nil })
 }
 
 func (p *peer) nudge() {

@@ -151,7 +151,7 @@ func (t *Transport) Drain(ctx context.Context) {
 	defer cancel()
 	var told sync.WaitGroup
 	for _, p := range *t.peers.Load() {
-		if l := p.link.Load(); l != nil {
+		for _, l := range p.links() {
 			told.Go(func() { _, _ = l.callAndWait(goodbye, methodGoodbye, nil) })
 		}
 	}
