@@ -143,6 +143,9 @@ func (d delegate) NotifyAlive(member *memberlist.Node) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if n.Cluster == 0 || d.self.Cluster == 0 || n.Cluster == d.self.Cluster {
+		if n.Cluster == d.self.Cluster {
+			delete(d.foreign, n.at)
+		}
 		return nil
 	}
 	const most = 1024
