@@ -61,6 +61,8 @@ func (m *model) Mint(w quorum.Minting) (state, reply []byte, err error) {
 	before = before.purged(w.Horizon)
 	if in.overwrite {
 		in.widen(before, w.Forwarded)
+	} else {
+		in.takeHidden(before)
 	}
 	after, context := before.without(in.replaces, in.rank), in.replaces
 	if in.overwrite || !in.deleted {
@@ -91,6 +93,23 @@ func (in *intent) widen(stored object, forwarded bool) {
 	}
 	for _, v := range stored.versions {
 		if v.overwrite && v.rank < in.rank {
+			in.replaces = in.replaces.Include(v.dot)
+		}
+	}
+}
+
+// takeHidden has a write that replaces an overwrite replace those that it hides, too, or
+// they would show again. The context may lack them: it may be that of the overwrite
+// itself, or come from a replica that has purged them already.
+func (in *intent) takeHidden(stored object) {
+	var top *version
+	for i, v := range stored.versions {
+		if v.overwrite && in.replaces.Covers(v.dot) && (top == nil || v.outranks(*top)) {
+			top = &stored.versions[i]
+		}
+	}
+	for _, v := range stored.versions {
+		if top != nil && v.overwrite && top.outranks(v) {
 			in.replaces = in.replaces.Include(v.dot)
 		}
 	}
