@@ -22,6 +22,7 @@ const (
 	MaxListLimit     = 10000
 	defaultListLimit = 1000
 	listBudget       = time.Second
+	listBytes        = 16 << 20 // that a replica reads for one round
 )
 
 // ListOptions select a page of keys.
@@ -44,9 +45,11 @@ func (s *Store) List(ctx context.Context, bucketName string, o ListOptions) (Pag
 	}
 	return inBucket(s, bucketName, func(b bucket) (page Page, err error) {
 		scope := []byte("list" + string(b.space) + o.Prefix)
-		l := quorum.Listing{Space: b.space, Shelf: b.shelf, Prefix: []byte(o.Prefix)}
+		l := quorum.Scan{
+			Space: b.space, Shelf: b.shelf, Ranges: make([]quorum.Range, 1), Prefix: []byte(o.Prefix), Summaries: true, Bytes: listBytes,
+		}
 		if o.Cursor != "" {
-			if l.Start, err = codec.OpenToken(scope, o.Cursor); err != nil {
+			if l.Ranges[0].Start, err = codec.OpenToken(scope, o.Cursor); err != nil {
 				return page, quorum.Errorf(quorum.ErrInvalid, "the cursor is damaged, or is that of another bucket or prefix; list again from the start")
 			}
 		}
@@ -59,12 +62,12 @@ func (s *Store) List(ctx context.Context, bucketName string, o ListOptions) (Pag
 }
 
 // list looks for one key more than limit, so that the last page is known as such.
-func (s *Store) list(ctx context.Context, l quorum.Listing, limit int, level quorum.Level) (keys []string, next []byte, err error) {
+func (s *Store) list(ctx context.Context, l quorum.Scan, limit int, level quorum.Level) (keys []string, next []byte, err error) {
 	start, dead := time.Now(), 0
 	for {
 		// Asking for more as dead keys turn up gets past a run of them in few rounds.
 		l.Limit = limit - len(keys) + 1 + dead
-		page, err := s.cfg.Engine.List(ctx, l, level)
+		page, err := s.cfg.Engine.Scan(ctx, l, level)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -81,7 +84,7 @@ func (s *Store) list(ctx context.Context, l quorum.Listing, limit int, level quo
 				keys = append(keys, string(r.Key.Position()[ring.TokenSize:]))
 			}
 		}
-		if l.Start = page.Next; page.Next == nil || time.Since(start) > listBudget {
+		if l.Ranges[0].Start = page.Next; page.Next == nil || time.Since(start) > listBudget {
 			return keys, page.Next, nil
 		}
 	}

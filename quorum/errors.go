@@ -38,6 +38,13 @@ func Errorf(kind error, format string, args ...any) error {
 	return &kindError{kind, fmt.Sprintf(format, args...)}
 }
 
+// Shortfall is the error of a request that had too few replicas.
+type Shortfall struct {
+	kindError
+	Needed, Have int
+	TimedOut     bool // the others were asked in vain, rather than known to be of no use
+}
+
 // staleError says that a node refused a call because it has a newer map.
 type staleError struct{ node topology.NodeID }
 

@@ -145,5 +145,6 @@ func (r *request) shortfall(b ballot, have votes, failures []answer, kind error)
 		way = "the write may or may not take effect, so read before you rely on it"
 	}
 	count, need := b.tally(have)
-	return Errorf(kind, "%d replicas are needed and only %d can serve (%s); %s", need, count, strings.Join(reasons, "; "), way)
+	message := fmt.Sprintf("%d replicas are needed and only %d can serve (%s); %s", need, count, strings.Join(reasons, "; "), way)
+	return &Shortfall{kindError{kind, message}, need, count, !time.Now().Before(r.deadline)}
 }

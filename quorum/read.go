@@ -127,30 +127,39 @@ func (r *request) reconcile(key record.Key, model record.Model, b ballot, answer
 		return Reading{}, r.shortfall(b.at(1), 0, nil, ErrUnavailable)
 	}
 
-	var current votes
+	if current := r.holders(model, answers, reading.State); current != voters(answers) {
+		err = r.writeBack(b, voters(answers), current, []record.Record{{Key: key, State: reading.State}})
+	}
+	return reading, err
+}
+
+// holders returns the nodes that answered with state. One that has yet to purge is not behind.
+func (r *request) holders(model record.Model, answers []answer, state []byte) (current votes) {
 	for _, a := range answers {
-		// One that has yet to purge is not behind.
-		if state, err := model.Merge(a.State, nil, r.m.Horizon); err == nil && bytes.Equal(state, reading.State) {
+		if held, err := model.Merge(a.State, nil, r.m.Horizon); err == nil && bytes.Equal(held, state) {
 			current |= vote(a.index)
 		}
 	}
-	if current == voters(answers) {
-		return reading, nil
-	}
-	r.Stats.ReadRepairs.Add(1)
+	return current
+}
+
+// writeBack returns once a quorum holds records that the current nodes hold already.
+func (r *request) writeBack(b ballot, asked, current votes, records []record.Record) error {
+	r.Stats.ReadRepairs.Add(uint64(len(records)))
 	d := r.newDelivery(b)
 	d.skip, d.stored = current, current
 	if r.Sloppy {
-		d.skip |= b.all() &^ voters(answers) // the others have their hints
+		d.skip |= b.all() &^ asked // the others have their hints
 	}
-	d.send([]record.Record{{Key: key, State: reading.State}})
-	if _, err := d.wait(ErrUnavailable); err != nil && !r.Sloppy {
-		if errors.Is(err, ErrDiskFull) {
-			err = Errorf(ErrUnavailable, "%v", err)
-		}
-		return Reading{}, err
+	d.send(records)
+	_, err := d.wait(ErrUnavailable)
+	switch {
+	case r.Sloppy:
+		return nil
+	case errors.Is(err, ErrDiskFull):
+		return Errorf(ErrUnavailable, "%v", err)
 	}
-	return reading, nil
+	return err
 }
 
 // standIns returns up to n nodes that can stand in for a key's owners.

@@ -31,7 +31,11 @@ func (r *request) askRead(i int, id topology.NodeID, key record.Key, mode readMo
 		r.readLocal(r.lease, key, mode, func(stored storage.Stored, err error) { answers <- answer{i, stored, err} })
 		return
 	}
-	r.send(r.m, id, transport.MethodRead, readModes[mode], key, func(reply []byte, err error) {
+	r.askPeer(i, id, transport.MethodRead, mode, key, answers)
+}
+
+func (r *request) askPeer(i int, id topology.NodeID, method transport.Method, mode readMode, body []byte, answers chan<- answer) {
+	r.send(r.m, id, method, readModes[mode], body, func(reply []byte, err error) {
 		in := codec.NewReader(reply)
 		a := answer{i, storage.Stored{Digest: in.Uint64(), State: in.Rest()}, err}
 		if err == nil {
@@ -47,10 +51,12 @@ func (e *Engine) serveRead(c call, in codec.Reader) {
 		c.fail(codec.ErrMalformed)
 		return
 	}
-	e.readLocal(c.Lease, key, mode, func(stored storage.Stored, err error) {
-		var digest [8]byte
-		c.end(binary.BigEndian.AppendUint64(digest[:0], stored.Digest), stored.State, err)
-	})
+	e.readLocal(c.Lease, key, mode, c.endRead)
+}
+
+func (c call) endRead(stored storage.Stored, err error) {
+	var digest [8]byte
+	c.end(binary.BigEndian.AppendUint64(digest[:0], stored.Digest), stored.State, err)
 }
 
 // readLocal answers at once from the cache, or later from the disk. A damaged record

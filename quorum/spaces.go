@@ -57,6 +57,18 @@ func (r *request) spaces(kind record.Kind) ([]record.Space, error) {
 	return slices.Compact(spaces), nil
 }
 
+// askingAll asks every node the same, and this one by running local.
+func (r *request) askingAll(method transport.Method, body []byte, local func() ([]byte, error)) question {
+	return func(i int, id topology.NodeID, _ bool, answers chan<- answer) {
+		done := func(reply []byte, err error) { answers <- answer{i, storage.Stored{State: reply}, err} }
+		if id == r.cfg.Self {
+			r.spawnLeased(r.lease, func(err error) { done(nil, err) }, func() { done(local()) })
+		} else {
+			r.send(r.m, id, method, nil, body, done)
+		}
+	}
+}
+
 func (e *Engine) serveSpaces(c call, in codec.Reader) {
 	kind := record.Kind(in.Byte())
 	e.spawn(c.fail, func() { c.end(nil, codec.Marshal(e.LocalSpaces(kind)), in.Finish()) })

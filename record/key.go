@@ -10,8 +10,11 @@ import (
 // Kind says which model a key belongs to.
 type Kind byte
 
-// KindBucket marks the keys of the key-value model.
-const KindBucket Kind = 'k'
+// The models.
+const (
+	KindBucket Kind = 'k'
+	KindTable  Kind = 't'
+)
 
 // Limits on keys. Badger takes 65,000 bytes, and a hint puts 9 before the key.
 const (

@@ -55,6 +55,8 @@ type Map struct {
 
 	Spaces    map[record.Space]Space `msgpack:"spaces"`
 	LastShelf record.Shelf           `msgpack:"last_shelf"`
+	// Catalog holds what front ends declare beside tables, such as keyspaces.
+	Catalog map[string][]byte `msgpack:"catalog,omitempty"`
 
 	// Floor is the earliest time that a new write may bear. Horizon follows it: every
 	// replica has every write from before the horizon, so tombstones that old can go.

@@ -19,9 +19,15 @@ func (m *Map) moveGoal() (changes []string) {
 		if s.NextN != 0 {
 			changes = append(changes, fmt.Sprint(name, " to n=", s.NextN))
 		}
+		// A tablet goes by its points, so that to split it does not start its move afresh.
+		for _, t := range s.Tablets {
+			if t.Next != nil {
+				changes = append(changes, fmt.Sprint(name, t.Point, " to ", *t.Next))
+			}
+		}
 	}
 	slices.Sort(changes)
-	return changes
+	return slices.Compact(changes)
 }
 
 // FinishMove, inside Edit, makes the owners to be the owners.
@@ -33,6 +39,9 @@ func (m *Map) FinishMove() {
 	for name, s := range m.Spaces {
 		if s.NextN != 0 {
 			s.N, s.NextN = s.NextN, 0
+		}
+		for i, t := range s.Tablets {
+			s.Tablets[i] = Tablet{Start: t.Start, Point: t.Goal()}
 		}
 		m.Spaces[name] = s
 	}
@@ -66,4 +75,6 @@ func (m *Map) Fetchers() (nodes []NodeID) {
 }
 
 // PlacedLike reports whether two spaces have the same spans.
-func (s Space) PlacedLike(o Space) bool { return s.N == o.N && s.NextN == o.NextN }
+func (s Space) PlacedLike(o Space) bool {
+	return s.N == o.N && s.NextN == o.NextN && slices.EqualFunc(s.Tablets, o.Tablets, Tablet.equal)
+}

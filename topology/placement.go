@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"dynring/record"
-	"dynring/ring"
 )
 
 // Space is what the map says about a bucket or a table.
@@ -16,6 +15,8 @@ type Space struct {
 	NextN int `msgpack:"next_n,omitempty"` // set while N changes
 	// Shelves are the ones in use. Records on any other are garbage.
 	Shelves []record.Shelf `msgpack:"shelves"`
+	// Tablets, in order, place an ordered space. One without any is hashed.
+	Tablets []Tablet `msgpack:"tablets,omitempty"`
 	// Settings belong to the space's model.
 	Settings []byte `msgpack:"settings,omitempty"`
 }
@@ -72,10 +73,10 @@ func (m *Map) Place(key record.Key) Placement { return m.PlaceIn(m.Space(key.Spa
 
 // PlaceIn returns the owners of a position in a space.
 func (m *Map) PlaceIn(s Space, position []byte) Placement {
-	token := ring.TokenOf(position)
-	p := Placement{Owners: m.current.Owners(token, s.N)}
-	if m.next != m.current || s.NextN != 0 {
-		if next := m.next.Owners(token, cmp.Or(s.NextN, s.N)); !sameNodes(next, p.Owners) {
+	point, goal := s.points(position)
+	p := Placement{Owners: m.current.Owners(point, s.N)}
+	if m.next != m.current || s.NextN != 0 || goal != point {
+		if next := m.next.Owners(goal, cmp.Or(s.NextN, s.N)); !sameNodes(next, p.Owners) {
 			p.Next = next
 		}
 	}
@@ -84,7 +85,8 @@ func (m *Map) PlaceIn(s Space, position []byte) Placement {
 
 // StandIns returns the other members, in the order in which they stand in for a key's owners.
 func (m *Map) StandIns(key record.Key) []NodeID {
-	return slices.DeleteFunc(m.current.Owners(ring.TokenOf(key.Position()), len(m.Members)), m.Place(key).Includes)
+	point, _ := m.Space(key.Space()).points(key.Position())
+	return slices.DeleteFunc(m.current.Owners(point, len(m.Members)), m.Place(key).Includes)
 }
 
 // Span is a range of positions that have the same owners. A nil End is the end of the space.
@@ -99,16 +101,69 @@ func (s Span) Contains(position []byte) bool {
 }
 
 // SpanFrom returns the longest span of a space that starts at a position.
-func (m *Map) SpanFrom(s Space, start []byte) Span {
-	span := Span{Start: start, Placement: m.PlaceIn(s, start)}
-	next, _ := slices.BinarySearchFunc(m.edges, record.After(start), bytes.Compare)
-	for _, edge := range m.edges[next:] {
-		if p := m.PlaceIn(s, edge); !sameNodes(p.Owners, span.Owners) || !sameNodes(p.Next, span.Next) {
+func (m *Map) SpanFrom(s Space, start []byte) Span { return m.FirstSpan(s, start, nil) }
+
+// FirstSpan returns the longest span at the front of the positions [start, end).
+func (m *Map) FirstSpan(s Space, start, end []byte) Span {
+	span := Span{start, end, m.PlaceIn(s, start)}
+	for i := m.stretchAt(s, start) + 1; i < m.stretches(s); i++ {
+		edge := m.stretchStart(s, i)
+		if !span.Contains(edge) {
+			break
+		}
+		if !span.same(m.PlaceIn(s, edge)) {
 			span.End = edge
+		}
+	}
+	return span
+}
+
+// LastSpan returns the longest span at the back of the positions [start, end), which are not none.
+func (m *Map) LastSpan(s Space, start, end []byte) Span {
+	i := m.stretches(s) - 1
+	if end != nil {
+		if i = m.stretchAt(s, end); bytes.Equal(m.stretchStart(s, i), end) {
+			i--
+		}
+	}
+	span := Span{start, end, m.PlaceIn(s, m.stretchStart(s, i))}
+	for ; bytes.Compare(m.stretchStart(s, i), start) > 0; i-- {
+		if !span.same(m.PlaceIn(s, m.stretchStart(s, i-1))) {
+			span.Start = m.stretchStart(s, i)
 			break
 		}
 	}
 	return span
+}
+
+func (p Placement) same(o Placement) bool {
+	return sameNodes(p.Owners, o.Owners) && sameNodes(p.Next, o.Next)
+}
+
+// stretches counts the parts of a space within which owners cannot differ: its tablets,
+// or the ranges of the ring.
+func (m *Map) stretches(s Space) int { return cmp.Or(len(s.Tablets), len(m.edges)+1) }
+
+func (m *Map) stretchStart(s Space, i int) []byte {
+	switch {
+	case i == 0:
+		return nil
+	case s.Ordered():
+		return s.Tablets[i].Start
+	default:
+		return m.edges[i-1]
+	}
+}
+
+func (m *Map) stretchAt(s Space, position []byte) int {
+	if s.Ordered() {
+		return s.TabletAt(position)
+	}
+	i, starts := slices.BinarySearchFunc(m.edges, position, bytes.Compare)
+	if starts {
+		return i + 1
+	}
+	return i
 }
 
 // Spans cuts a whole space into spans, in order.
