@@ -15,19 +15,25 @@ import (
 	"dynring/vclock"
 )
 
-// write is one write as the naive twin knows it, with all that it replaces spelt out.
-type write struct {
-	version
-	replaces history
-}
-
-// history is a set of writes, named by their values.
+// history is the naive twin of a state: every write that it has heard of, named by its
+// value, and whether that write still stands.
 type history map[string]bool
 
 func union(a, b history) history {
 	all := history{}
 	maps.Copy(all, a)
-	maps.Copy(all, b)
+	for name, stands := range b {
+		before, known := a[name]
+		all[name] = stands && (before || !known)
+	}
+	return all
+}
+
+func (h history) replaced() history {
+	all := history{}
+	for name := range h {
+		all[name] = false
+	}
 	return all
 }
 
@@ -50,7 +56,7 @@ type world struct {
 	seed       uint64
 	random     *rand.Rand
 	replicas   []*replica
-	writes     map[string]write
+	writes     map[string]version
 	contexts   []view  // that clients hold, however old
 	messages   []view  // on their way
 	buried     history // overwrites that lost to one from before a horizon, and so for good
@@ -58,7 +64,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{T: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), writes: map[string]write{}, now: 1000}
+	w := &world{T: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), writes: map[string]version{}, now: 1000}
 	w.contexts = []view{{encoded: encodeContext(nil)}}
 	for range 3 {
 		w.replicas = append(w.replicas, &replica{model: &model{random: w.random.Uint64, now: func() record.Time { return w.now }}})
@@ -80,21 +86,12 @@ func (w *world) merged(a, b []byte, horizon record.Time) []byte {
 	return state
 }
 
-// standing returns the writes that no other has replaced.
-func (w *world) standing(seen history) history {
-	standing := maps.Clone(seen)
-	for name := range seen {
-		maps.DeleteFunc(standing, func(other string, _ bool) bool { return w.writes[name].replaces[other] })
-	}
-	return standing
-}
-
 // hiddenBy returns the overwrites standing in seen that lose to one that is also in these.
 func (w *world) hiddenBy(these, seen history) history {
-	hidden, standing := history{}, w.standing(seen)
-	for name := range standing {
-		for other := range standing {
-			if v, o := w.writes[name], w.writes[other]; these[other] && v.overwrite && o.overwrite && o.rank > v.rank {
+	hidden := history{}
+	for name := range seen {
+		for other := range these {
+			if v, o := w.writes[name], w.writes[other]; seen[name] && seen[other] && v.overwrite && o.overwrite && o.rank > v.rank {
 				hidden[name] = true
 			}
 		}
@@ -105,8 +102,8 @@ func (w *world) hiddenBy(these, seen history) history {
 // shows is the specification: what stands, unless it is hidden, deleted or expired.
 func (w *world) shows(seen history) (values []string) {
 	hidden := union(w.buried, w.hiddenBy(seen, seen))
-	for name := range w.standing(seen) {
-		if v := w.writes[name]; !hidden[name] && !v.deleted && (v.expires == 0 || v.expires > w.now) {
+	for name, stands := range seen {
+		if v := w.writes[name]; stands && !hidden[name] && !v.deleted && (v.expires == 0 || v.expires > w.now) {
 			values = append(values, name)
 		}
 	}
@@ -159,8 +156,8 @@ func (w *world) mint(r *replica, overwrite bool) {
 	}
 	state, context, err := r.Mint(m)
 	require.NoError(w, err)
-	w.writes[name] = write{in.version, given.seen}
-	own := union(given.seen, history{name: true})
+	w.writes[name] = in.version
+	own := union(given.seen.replaced(), history{name: true})
 	result := view{state, union(base, own), r.horizon}
 	if !m.StandIn {
 		r.view = result
