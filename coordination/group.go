@@ -17,8 +17,8 @@ type mapCell struct {
 	encoded []byte
 }
 
-// SwapMap makes encoded the cluster map of epoch next, if the present one is of the epoch
-// before. Unless it fails, OnMap has by then been called with the map that won.
+// SwapMap makes encoded the cluster map of epoch next, if the present one is of an earlier
+// epoch. Unless it fails, OnMap has by then been called with the map that won.
 func (s *Service) SwapMap(ctx context.Context, next uint64, encoded []byte) (swapped bool, err error) {
 	value, err := s.commit(ctx, append(jute.AppendLong(newTxn(kindSwapMap, 8+len(encoded)), next), encoded...))
 	swapped, _ = value.(bool)
@@ -26,7 +26,7 @@ func (s *Service) SwapMap(ctx context.Context, next uint64, encoded []byte) (swa
 }
 
 func (s *Service) applySwapMap(next mapCell) bool {
-	if next.epoch != s.cell.epoch+1 {
+	if next.epoch <= s.cell.epoch {
 		return false
 	}
 	s.setMap(next)

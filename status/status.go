@@ -9,8 +9,15 @@ type Cluster struct {
 	// Settled says that all nodes are up and active, with no move or hint pending on any.
 	Settled bool   `json:"settled"`
 	Nodes   []Node `json:"nodes"`
+	Move    *Move  `json:"move,omitempty"`
 	// Advice names what needs an operator, and the way out.
 	Advice []string `json:"advice,omitempty"`
+}
+
+// Move is the change of owners that is under way.
+type Move struct {
+	Progress float64  `json:"progress"` // from 0 to 1
+	WaitsFor []string `json:"waits_for,omitempty"`
 }
 
 // Node describes one member.

@@ -142,6 +142,9 @@ func (b *Badger) pin() badgerSnapshot {
 	return badgerSnapshot{b, b.db.NewTransactionAt(version, false)}
 }
 
+// Erase implements Disk.
+func (b *Badger) Erase() error { return errors.Join(b.db.DropAll(), b.tables.Sync()) }
+
 // Close implements Disk. No snapshot may be open.
 func (b *Badger) Close() error { return errors.Join(b.db.Close(), b.tables.Close(), b.folder.close()) }
 

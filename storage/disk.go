@@ -13,6 +13,8 @@ type Disk interface {
 	// Free and Used count bytes. Free is cheap.
 	Free() (int64, error)
 	Used() int64
+	// Erase empties the table. Nothing else may be using it.
+	Erase() error
 	// ReadNote returns nil if there is no such note.
 	ReadNote(name string) ([]byte, error)
 	// WriteNote replaces a note, durably and as a whole.

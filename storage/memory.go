@@ -105,6 +105,14 @@ func (d *MemoryDisk) Used() (used int64) {
 	return used
 }
 
+// Erase implements Disk.
+func (d *MemoryDisk) Erase() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.table.Clear(false)
+	return nil
+}
+
 // ReadNote implements Disk.
 func (d *MemoryDisk) ReadNote(name string) ([]byte, error) {
 	d.mu.Lock()

@@ -98,7 +98,9 @@ func TestNothingIsSeenOrAcknowledgedBeforeItsSync(t *testing.T) {
 func TestFailedCommitIsReportedUnseenAndStartsAGeneration(t *testing.T) {
 	gated(t, func(t *testing.T, s *Store, sync chan<- error) {
 		var heard []string
-		s.Observe(func(_ []byte, before, after Stored) { heard = append(heard, string(before.State)+">"+string(after.State)) })
+		s.Observe(func(_ []byte, before, after Stored) {
+			heard = append(heard, string(before.State)+">"+string(after.State))
+		})
 		generation := s.Generation()
 		first, second := begin(t, s, "k", appending("a")), begin(t, s, "k", appending(""))
 		sync <- syscall.ENOSPC

@@ -63,7 +63,7 @@ type Map struct {
 	Floor   record.Time `msgpack:"floor"`
 	Horizon record.Time `msgpack:"horizon"`
 
-	current, next *ring.Ring[NodeID] // the same unless members are moving
+	current, next *Ring // the same unless members are moving
 	edges         [][]byte
 }
 
@@ -110,11 +110,14 @@ func (m *Map) buildRings() {
 	m.edges = m.ringEdges()
 }
 
+// Ring places tokens on members.
+type Ring = ring.Ring[NodeID]
+
 // Ring returns the ring that holds the data now.
-func (m *Map) Ring() *ring.Ring[NodeID] { return m.current }
+func (m *Map) Ring() *Ring { return m.current }
 
 // NextRing returns the ring as it will be once members have moved.
-func (m *Map) NextRing() *ring.Ring[NodeID] { return m.next }
+func (m *Map) NextRing() *Ring { return m.next }
 
 // Member finds a member by id, or returns nil.
 func (m *Map) Member(id NodeID) *Member {

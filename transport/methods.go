@@ -15,8 +15,7 @@ const (
 	MethodSpaces
 	MethodMap
 	MethodReport
-	MethodFence
-	MethodMove
+	MethodClock
 )
 
 // Service names what a connection is for. The numbers are on the wire: add at the end.

@@ -1,0 +1,201 @@
+// Package cluster gives a node its place: it founds or joins a cluster, keeps the cluster
+// map current, and carries out changes of membership. The map changes only through ZAB.
+// Data requests never wait for that, and go on when it has no majority.
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dynring/gossip"
+	"dynring/quorum"
+	"dynring/storage"
+	"dynring/topology"
+	"dynring/transport"
+)
+
+// Consensus is the way to ZAB. Its errors have the kinds of package quorum.
+type Consensus interface {
+	// Start is given voters only where this node founds the group.
+	Start(voters, peers []topology.NodeID) error
+	SetPeers(peers []topology.NodeID)
+	// Barrier returns once every map committed before it has been handed to Offer.
+	Barrier(ctx context.Context) error
+	// SwapMap commits a map unless one of that epoch or a later one came first.
+	SwapMap(ctx context.Context, epoch uint64, encoded []byte) (swapped bool, err error)
+	Group() Group
+	AddVoter(ctx context.Context, id topology.NodeID) error
+	RemoveVoter(ctx context.Context, id topology.NodeID) error
+	// WhileLeading runs duty each time that this node comes to lead. Call it before Start.
+	WhileLeading(duty func(context.Context))
+}
+
+// Group is ZAB's membership as this node sees it.
+type Group struct {
+	Leader   topology.NodeID // zero if there is none
+	Voters   []topology.NodeID
+	CaughtUp []topology.NodeID // known only at the leader
+}
+
+// Config is what a Cluster is handed.
+type Config struct {
+	Folder    Folder
+	Disk      storage.Disk
+	Maps      *quorum.Maps
+	Transport *transport.Transport
+	Directory *gossip.Directory
+	Consensus Consensus
+	// Replicas and Voters shape a cluster that this node founds.
+	Replicas, Voters int
+	// MayFoundAlone lets a fresh node with no other seed found a cluster of one.
+	MayFoundAlone bool
+	Now           func() time.Time
+	Random        func() uint64
+	Log           *slog.Logger
+}
+
+// Cluster is one node's membership.
+type Cluster struct {
+	cfg       Config
+	self      topology.NodeID
+	gossip    *gossip.Gossip
+	fetcher   Fetcher
+	reporters []func(*Report)
+	started   time.Time
+
+	notes    turn // orders writes of notes and so installs of maps; guards identity
+	identity Identity
+	changing turn // one change of the map at a time
+	fetching turn // one fetch of the map at a time
+	offered  atomic.Pointer[[]byte]
+	news     chan struct{} // from gossip or ZAB
+
+	waitingFor atomic.Pointer[string] // while the node forms or joins
+	wasReady   atomic.Bool
+	draining   atomic.Bool
+	skew       atomic.Pointer[[]peerClock]
+	fetched    atomic.Pointer[fetchState]
+	ended      chan error
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
+}
+
+// turn is a lock that may be held while waiting. A fake clock stands still while
+// anything waits for a mutex.
+type turn chan struct{}
+
+func (t turn) take() (release func()) {
+	t <- struct{}{}
+	return func() { <-t }
+}
+
+func (t turn) takeOrGiveUp(ctx context.Context) (release func(), err error) {
+	select {
+	case t <- struct{}{}:
+		return func() { <-t }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// New returns a cluster that is idle until Start.
+func New(cfg Config) *Cluster {
+	c := &Cluster{
+		cfg: cfg, self: cfg.Folder.ID, identity: cfg.Folder.Identity, started: time.Now(),
+		notes: make(turn, 1), changing: make(turn, 1), fetching: make(turn, 1),
+		news: make(chan struct{}, 1), ended: make(chan error, 1),
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.fetched.Store(&fetchState{})
+	c.WhileLeading(c.steer)
+	return c
+}
+
+// WhileLeading runs duty whenever this node leads ZAB. Call it before Start.
+func (c *Cluster) WhileLeading(duty func(ctx context.Context)) { c.cfg.Consensus.WhileLeading(duty) }
+
+// Open goes by the stored map, if there is one, and begins to answer peers. It comes after
+// all parts have registered, and before gossip starts.
+func (c *Cluster) Open() error {
+	c.handle(transport.MethodMap, c.serveMap)
+	c.handle(transport.MethodReport, c.serveReport)
+	c.handle(transport.MethodClock, c.serveClock)
+	c.cfg.Transport.HandleStream(transport.ServiceJoin, c.serveJoin)
+	if m := c.cfg.Folder.Map; m != nil {
+		defer c.notes.take()()
+		return c.goBy(m)
+	}
+	return nil
+}
+
+// Start founds or joins a cluster if the node has none, and keeps up with it.
+func (c *Cluster) Start(g *gossip.Gossip) {
+	c.gossip = g
+	c.tasks.Go(func() {
+		if c.cfg.Maps.Current() == nil && !c.form() {
+			return
+		}
+		c.tasks.Go(c.fetchLoop)
+		c.tasks.Go(c.clockLoop)
+		c.tasks.Go(c.checkSeeds)
+		c.followLoop()
+	})
+}
+
+// Ended delivers why this node can be no member: nil if it has been removed in good
+// order, and ErrOutdated if it is to be started again.
+func (c *Cluster) Ended() <-chan error { return c.ended }
+
+func (c *Cluster) end(err error) {
+	c.draining.Store(true)
+	select {
+	case c.ended <- err:
+	default:
+	}
+}
+
+// Drain makes the node not ready.
+func (c *Cluster) Drain() { c.draining.Store(true) }
+
+// Close stops all that the cluster does in the background.
+func (c *Cluster) Close() {
+	c.cancel()
+	c.tasks.Wait()
+	c.notes.take()() // a write under way ends; later ones see ctx
+}
+
+// OnGossip hears of a node that has appeared, changed or died.
+func (c *Cluster) OnGossip(n gossip.Node) {
+	if m := c.cfg.Maps.Current(); m != nil && n.ID != c.self {
+		if !n.Alive {
+			c.cfg.Transport.Suspect(n.ID)
+		} else if m.Expects(n.ID) || n.Cluster == m.Cluster && n.Epoch > m.Epoch {
+			c.cfg.Transport.Connect(n.ID)
+		}
+	}
+	c.nudge()
+}
+
+func (c *Cluster) nudge() {
+	select {
+	case c.news <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits for d or for wake, which may be nil. It reports whether ctx still lasts.
+func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

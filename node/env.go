@@ -1,0 +1,35 @@
+package node
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"time"
+
+	"dynring/coordination/zab"
+	"dynring/storage"
+	"dynring/transport"
+)
+
+// Env is all of the outside world that a node touches. Each part has a twin in memory,
+// so that whole clusters run in one test.
+type Env struct {
+	OpenDisk func(dataDir string) (storage.Disk, error)
+	OpenLog  func(dataDir string) zab.FS
+	Network  transport.Network
+	Now      func() time.Time // the wall clock; time-outs do not go by it
+	Random   func() uint64    // safe for concurrent use
+	Log      *slog.Logger
+}
+
+// SystemEnv is the real world.
+func SystemEnv(log *slog.Logger) Env {
+	return Env{
+		OpenDisk: func(dataDir string) (storage.Disk, error) { return storage.OpenBadger(dataDir, log) },
+		OpenLog:  func(dataDir string) zab.FS { return zab.DirFS(filepath.Join(dataDir, "zab")) },
+		Network:  transport.System{},
+		Now:      time.Now,
+		Random:   rand.Uint64,
+		Log:      log,
+	}
+}

@@ -1,0 +1,50 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	"dynring/api/rest"
+)
+
+// listenForClients opens a client port, with TLS if there is a certificate.
+func (n *Node) listenForClients(name string, port int) (net.Listener, error) {
+	listener, err := n.env.Network.Listen(n.cfg.at(port))
+	if err != nil {
+		return nil, fmt.Errorf("open the %s port: %w", name, err)
+	}
+	if n.cfg.ClientTLS != nil {
+		listener = tls.NewListener(listener, n.cfg.ClientTLS)
+	}
+	return listener, nil
+}
+
+func (n *Node) serveHTTP() error {
+	listener, err := n.listenForClients("HTTP", n.cfg.HTTPPort)
+	if err != nil {
+		return err
+	}
+	server := rest.NewServer(rest.New(rest.Config{
+		KV: n.kv, Cluster: n.cluster, Metrics: n.metrics, AdminPassword: n.cfg.AdminPassword,
+		Hosts: []string{n.cfg.host()}, InFlightBytes: n.cfg.inFlightSize(), Log: n.log,
+	}), n.log)
+	failure := make(chan error, 1)
+	n.watch(failure)
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			failure <- fmt.Errorf("serve HTTP: %w", err)
+		}
+	}()
+	n.drains = append(n.drains, func(ctx context.Context) error {
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+	n.log.Info("listening", "http", listener.Addr(), "id", n.folder.ID)
+	return nil
+}
