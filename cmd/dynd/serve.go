@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"dynring/node"
+)
+
+// drainLimit ends a drain before Kubernetes, which allows 30 s, would kill the process.
+const drainLimit = 25 * time.Second
+
+// serve runs a node until ctx ends or the node fails.
+func serve(ctx context.Context, s *settings, stderr io.Writer) error {
+	log := s.logger(stderr)
+	if names := s.unknownVariables(); len(names) > 0 {
+		log.Warn("ignoring variables that name no setting", "variables", names)
+	}
+	limitMemory(s.node.Memory)
+	if s.pprof.IsValid() {
+		profiles, err := serveProfiles(s.pprof.String())
+		if err != nil {
+			return fmt.Errorf("--pprof: %w", err)
+		}
+		defer profiles.Close()
+	}
+	for {
+		failure, err := runNode(ctx, s.node, log)
+		// A node whose disk is outdated rebuilds it at its next start.
+		if !errors.Is(failure, node.ErrOutdated) || err != nil || ctx.Err() != nil {
+			return errors.Join(failure, err)
+		}
+		log.Warn("starting again", "reason", failure)
+	}
+}
+
+// runNode returns why the node could not go on, if so, apart from an error in starting or stopping it.
+func runNode(ctx context.Context, config node.Config, log *slog.Logger) (failure, err error) {
+	n, err := node.Start(config, node.SystemEnv(log))
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-ctx.Done():
+	case failure = <-n.Failed():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
+	defer cancel()
+	return failure, n.Stop(drain)
+}
+
+func (s *settings) logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.logLevel}
+	if s.logJSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// limitMemory makes the collector keep the process within --memory, less a margin for
+// what the runtime does not count. An explicit GOMEMLIMIT wins.
+func limitMemory(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(bytes - bytes/10)
+	}
+}
+
+func serveProfiles(address string) (io.Closer, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // ends at Close
+	return server, nil
+}
