@@ -32,7 +32,7 @@ type request struct {
 	header   http.Header
 	body     []byte
 	readOnly bool          // changes nothing, although it is no GET
-	wait     time.Duration // how long the node may hold it on purpose
+	wait     time.Duration // how long the node may hold it on purpose; do adds it to query
 }
 
 type reply struct {
@@ -90,8 +90,12 @@ func (r reply) decode(out any) error {
 func (c *Client) do(ctx context.Context, req request) (reply, error) {
 	req.readOnly = req.readOnly || req.method == http.MethodGet
 	var failures []error
-	first := int(c.preferred.Load())
+	first, waitUntil := int(c.preferred.Load()), time.Now().Add(req.wait)
 	for i := range c.nodes {
+		if req.wait > 0 { // Each node gets what the ones before have left.
+			req.wait = max(time.Until(waitUntil), 0).Round(time.Millisecond)
+			req.query.Set("wait", req.wait.String())
+		}
 		at := (first + i) % len(c.nodes)
 		r, err := c.attempt(ctx, c.nodes[at], req)
 		if !Temporary(err) && !errors.Is(err, ErrDiskFull) {

@@ -7,6 +7,9 @@ import (
 	"net/http"
 
 	"dynring/api/wire"
+	"dynring/coordination"
+	"dynring/coordination/config"
+	"dynring/coordination/lock"
 	"dynring/kv"
 	"dynring/quorum"
 )
@@ -25,6 +28,17 @@ var statuses = []struct {
 	{quorum.ErrOverloaded, http.StatusTooManyRequests, wire.CodeOverloaded},
 	{quorum.ErrDiskFull, http.StatusInsufficientStorage, wire.CodeDiskFull},
 	{quorum.ErrUnavailable, http.StatusServiceUnavailable, wire.CodeUnavailable},
+	{coordination.ErrInvalid, http.StatusBadRequest, wire.CodeInvalid},
+	{coordination.ErrOverloaded, http.StatusTooManyRequests, wire.CodeOverloaded},
+	{coordination.ErrUnavailable, http.StatusServiceUnavailable, wire.CodeUnavailable},
+	{coordination.ErrUnknownOutcome, http.StatusGatewayTimeout, wire.CodeUnknownOutcome},
+	{lock.ErrFree, http.StatusNotFound, wire.CodeNotFound},
+	{lock.ErrHeld, http.StatusConflict, wire.CodeLockHeld},
+	{lock.ErrNotHeld, http.StatusConflict, wire.CodeLeaseLost},
+	{lock.ErrTooMany, http.StatusTooManyRequests, wire.CodeOverloaded},
+	{lock.ErrLapsed, http.StatusServiceUnavailable, wire.CodeUnavailable},
+	{config.ErrPrecondition, http.StatusPreconditionFailed, wire.CodePreconditionFailed},
+	{config.ErrTooLarge, http.StatusRequestEntityTooLarge, wire.CodeTooLarge},
 	// A bare cancellation does not say how far the request had come.
 	{context.Canceled, http.StatusGatewayTimeout, wire.CodeUnknownOutcome},
 	{context.DeadlineExceeded, http.StatusGatewayTimeout, wire.CodeUnknownOutcome},

@@ -130,7 +130,7 @@ func (s *testServer) receive(conn net.Conn, method string) testReply {
 	conn.Close()
 
 	reply := testReply{status: response.StatusCode, header: response.Header, body: string(body)}
-	if reply.status != http.StatusNoContent {
+	if reply.status != http.StatusNoContent && reply.status != http.StatusNotModified {
 		require.NotEmpty(s.t, reply.header.Get("Content-Length"))
 		require.Equal(s.t, "nosniff", reply.header.Get("X-Content-Type-Options"))
 	}

@@ -14,14 +14,19 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"dynring/coordination/config"
+	"dynring/coordination/lock"
 )
 
 const defaultInFlightBytes = 64 << 20
 
 // Config holds what the API serves, and to whom.
 type Config struct {
-	KV      KV
-	Cluster Cluster
+	KV            KV
+	Cluster       Cluster
+	Locks         *lock.Service
+	Configuration *config.Service
 	// Metrics is served at /metrics, and gains the API's own.
 	Metrics *prometheus.Registry
 	// AdminPassword, if set, is demanded on all but the health routes.
@@ -60,6 +65,7 @@ func New(config Config) http.Handler {
 		listRoutes(config.KV),
 		batchRoutes(config.KV),
 		clusterRoutes(config.Cluster, config.KV),
+		coordinationRoutes(config.Locks, config.Configuration),
 		metricsRoutes(registry),
 		openAPIRoutes(),
 	))
@@ -72,14 +78,14 @@ func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 	protocols.SetHTTP1(true)
 	// There is no WriteTimeout, which would cut off a request that waits on purpose.
 	// Large bodies move their own deadlines as they make progress.
-	return &http.Server{
+	return endWaitsAtShutdown(&http.Server{
 		Handler:        handler,
 		Protocols:      &protocols,
 		ReadTimeout:    stallTimeout,
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, // a key escaped in full takes 12 KiB, and a context must fit beside it
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
+	})
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
