@@ -143,7 +143,7 @@ func TestMapSwapsHaveOneWinnerAndReachEveryNodeInOrder(t *testing.T) {
 		for i, attempt := range []struct {
 			epoch uint64
 			wins  bool
-		}{{1, false}, {3, false}, {2, true}, {2, false}, {3, true}} {
+		}{{1, false}, {0, false}, {2, true}, {2, false}, {3, true}} {
 			swapped, err := g.Nodes[i%3].SwapMap(t.Context(), attempt.epoch, fmt.Append(nil, "attempt ", i))
 			require.NoError(t, err)
 			require.Equal(t, attempt.wins, swapped, attempt)
