@@ -55,9 +55,5 @@ func (a keyAPI) listBuckets(c *call) error {
 	if err != nil {
 		return err
 	}
-	body := wire.BucketList{Buckets: make([]wire.Bucket, len(names))}
-	for i, name := range names {
-		body.Buckets[i] = wire.NewBucket(name)
-	}
-	return c.replyJSON(http.StatusOK, body)
+	return c.replyJSON(http.StatusOK, wire.NewBucketList(names))
 }

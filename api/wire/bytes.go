@@ -72,9 +72,6 @@ type Bucket struct {
 	Base64 []byte  `json:"bucket_base64,omitempty"`
 }
 
-// NewBucket encodes a bucket's name.
-func NewBucket(name string) Bucket { return Bucket(Encode(name)) }
-
 // Decode returns the name.
 func (b Bucket) Decode() (string, error) {
 	name, err := Bytes(b).Decode("bucket")

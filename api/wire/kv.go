@@ -61,6 +61,15 @@ type BucketList struct {
 	Buckets []Bucket `json:"buckets"`
 }
 
+// NewBucketList encodes the names.
+func NewBucketList(names []string) BucketList {
+	list := BucketList{Buckets: make([]Bucket, len(names))}
+	for i, name := range names {
+		list.Buckets[i] = Bucket(Encode(name))
+	}
+	return list
+}
+
 // The kinds of operation in a batch.
 const (
 	OpGet    = "get"

@@ -1,0 +1,103 @@
+package datafile
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	base64Suffix = "_base64"
+	// The header must lie within this much of the start of the file.
+	headLines, headSize = 50, 64 << 10
+)
+
+// Columns names what a CSV file may hold. Every column may also, or instead, come as NAME_base64.
+type Columns struct {
+	Required, Optional []string
+}
+
+// header says how a file is laid out.
+type header struct {
+	line, offset int // where it starts
+	separator    rune
+	padded       bool           // a space follows each separator
+	cells        []string       // as written
+	index        map[string]int // by the column's proper name
+	// escaped says that formulas are disarmed. Only CSVWriter does that, and it writes a
+	// base64 twin of every column; in any other file an apostrophe is data.
+	escaped bool
+}
+
+// findHeader looks for the first line that, with one of the usual separators, names the
+// required columns. What lies above it is a title.
+func findHeader(head []byte, columns Columns) (header, error) {
+	line, offset := 1, 0
+	for text := range bytes.Lines(head) {
+		for _, separator := range ",;\t|" {
+			r := csv.NewReader(bytes.NewReader(text))
+			r.Comma, r.TrimLeadingSpace = separator, separator != '\t'
+			cells, err := r.Read()
+			if err == nil && !slices.ContainsFunc(columns.Required, func(name string) bool { return !names(cells, name) }) {
+				h := header{line: line, offset: offset, separator: separator, cells: cells}
+				h.padded = separator != '\t' && bytes.Contains(text, []byte{byte(separator), ' '})
+				return h, h.indexColumns(columns)
+			}
+		}
+		if line, offset = line+1, offset+len(text); line > headLines {
+			break
+		}
+	}
+	switch {
+	case bytes.Contains(head, []byte{0}):
+		return header{}, errors.New("this is not UTF-8 text; save it as CSV in UTF-8")
+	case bytes.Contains(head, []byte{'\r'}) && !bytes.Contains(head, []byte{'\n'}):
+		return header{}, errors.New("the lines end in a bare carriage return; save the file as CSV UTF-8, not as Macintosh CSV")
+	}
+	return header{}, fmt.Errorf("found no header; put a line such as %q above the rows", strings.Join(columns.Required, ","))
+}
+
+func names(cells []string, column string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool { return spells(cell, column) || spells(cell, column+base64Suffix) })
+}
+
+var wordBreaks = strings.NewReplacer("_", "", "-", "", " ", "", "\u00a0", "", "\ufeff", "")
+
+// spells takes "Content Type" and "contentType" for content_type.
+func spells(cell, column string) bool {
+	return strings.EqualFold(wordBreaks.Replace(strings.TrimSpace(cell)), wordBreaks.Replace(column))
+}
+
+func (h *header) indexColumns(columns Columns) error {
+	plain := slices.Concat(columns.Required, columns.Optional)
+	known := slices.Clone(plain)
+	for _, name := range plain {
+		known = append(known, name+base64Suffix)
+	}
+	h.index = map[string]int{}
+	for i, cell := range h.cells {
+		if isBlank(cell) {
+			continue
+		}
+		at := slices.IndexFunc(known, func(name string) bool { return spells(cell, name) })
+		if at < 0 {
+			return AtLine(h.line, fmt.Errorf("the column %q would be lost; remove it, or rename it to one of %s", cell, strings.Join(plain, ", ")))
+		}
+		if _, repeated := h.index[known[at]]; repeated {
+			return AtLine(h.line, fmt.Errorf("two columns are named %s; remove one", known[at]))
+		}
+		h.index[known[at]] = i
+	}
+	h.escaped = !slices.ContainsFunc(columns.Required, func(name string) bool { return !h.has(name) || !h.has(name+base64Suffix) })
+	return nil
+}
+
+func (h *header) has(column string) bool {
+	_, ok := h.index[column]
+	return ok
+}
+
+func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
