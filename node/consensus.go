@@ -7,6 +7,8 @@ import (
 
 	"dynring/cluster"
 	"dynring/coordination"
+	"dynring/coordination/config"
+	"dynring/coordination/lock"
 	"dynring/quorum"
 	"dynring/topology"
 	"dynring/transport"
@@ -20,6 +22,8 @@ func (n *Node) buildCoordination() error {
 		},
 		OnMap: func(_ uint64, encoded []byte) { n.cluster.Offer(encoded) },
 	})
+	n.locks = lock.New(n.coordination, n.cfg.RequestTimeout)
+	n.configuration = config.New(n.coordination, n.cfg.RequestTimeout)
 	n.transport.HandleStream(transport.ServiceZAB, n.coordination.Accept)
 	n.watch(n.coordination.Failed())
 	return nil

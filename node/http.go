@@ -30,6 +30,7 @@ func (n *Node) serveHTTP() error {
 	}
 	server := rest.NewServer(rest.New(rest.Config{
 		KV: n.kv, Cluster: n.cluster, Metrics: n.metrics, AdminPassword: n.cfg.AdminPassword,
+		Locks: n.locks, Configuration: n.configuration,
 		Hosts: []string{n.cfg.host()}, InFlightBytes: n.cfg.inFlightSize(), Log: n.log,
 	}), n.log)
 	failure := make(chan error, 1)

@@ -15,6 +15,8 @@ import (
 
 	"dynring/cluster"
 	"dynring/coordination"
+	"dynring/coordination/config"
+	"dynring/coordination/lock"
 	"dynring/gossip"
 	"dynring/kv"
 	"dynring/quorum"
@@ -32,16 +34,18 @@ type Node struct {
 	log     *slog.Logger
 	metrics *prometheus.Registry
 
-	disk         storage.Disk
-	folder       cluster.Folder
-	store        *storage.Store
-	directory    *gossip.Directory
-	transport    *transport.Transport
-	maps         quorum.Maps
-	coordination *coordination.Service
-	cluster      *cluster.Cluster
-	engine       *quorum.Engine
-	kv           *kv.Store
+	disk          storage.Disk
+	folder        cluster.Folder
+	store         *storage.Store
+	directory     *gossip.Directory
+	transport     *transport.Transport
+	maps          quorum.Maps
+	coordination  *coordination.Service
+	locks         *lock.Service
+	configuration *config.Service
+	cluster       *cluster.Cluster
+	engine        *quorum.Engine
+	kv            *kv.Store
 
 	// Stop runs these in reverse: first the drains, while all else still works, then the closes.
 	drains   []func(context.Context) error
