@@ -13,6 +13,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"dynring/coordination"
+	"dynring/coordination/zab"
 	"dynring/gossip"
 	"dynring/topology"
 )
@@ -20,6 +22,9 @@ import (
 const (
 	minMemory     = 64 << 20
 	minSecretSize = 16
+
+	minSessionTimeout = 200 * time.Millisecond
+	maxSessionTimeout = 24 * time.Hour
 )
 
 // Config is a node's settings. Each is described under the flag of the same name.
@@ -39,6 +44,9 @@ type Config struct {
 
 	Memory, HintLimit, DiskReserve int64
 	RequestTimeout                 time.Duration
+
+	ZooKeeperPort                                         int
+	ElectionTimeout, MinSessionTimeout, MaxSessionTimeout time.Duration
 }
 
 // DefaultConfig lacks only a name and a data folder.
@@ -49,6 +57,9 @@ func DefaultConfig() Config {
 		Replicas: 3, Voters: 3,
 		Memory: 512 << 20, HintLimit: 1 << 30, DiskReserve: 512 << 20,
 		RequestTimeout: 5 * time.Second,
+
+		ZooKeeperPort: 2181, ElectionTimeout: zab.DefaultElectionTimeout,
+		MinSessionTimeout: coordination.DefaultMinSessionTimeout, MaxSessionTimeout: coordination.DefaultMaxSessionTimeout,
 	}
 }
 
@@ -72,8 +83,8 @@ func (c Config) Validate() error {
 	check(!advertised.IsUnspecified(), "--listen %s needs --advertise, the host name or IP at which others reach this node", c.Listen)
 	check(notIP == nil || isLabel(c.Advertise, gossip.MaxHostSize) && !strings.Contains(c.Advertise, ":"), "--advertise must be a host name or an IP, without a port")
 
-	ports := []int{c.HTTPPort, c.PeerPort, c.GossipPort}
-	for i, name := range []string{"http", "peer", "gossip"} {
+	ports := []int{c.HTTPPort, c.PeerPort, c.GossipPort, c.ZooKeeperPort}
+	for i, name := range []string{"http", "peer", "gossip", "zookeeper"} {
 		check(ports[i] > 0 && ports[i] <= math.MaxUint16, "--%s-port must be from 1 to 65535", name)
 		check(!slices.Contains(ports[:i], ports[i]), "--%s-port %d is taken by another of this node's ports", name, ports[i])
 	}
@@ -82,6 +93,9 @@ func (c Config) Validate() error {
 	check(c.Memory >= minMemory, "--memory must be at least %dMiB", minMemory>>20)
 	check(c.HintLimit >= 0 && c.DiskReserve >= 0, "--hint-limit and --disk-reserve cannot be negative")
 	check(c.RequestTimeout >= 100*time.Millisecond, "--request-timeout must be at least 100ms")
+	check(c.ElectionTimeout >= zab.MinElectionTimeout, "--election-timeout must be at least %v", zab.MinElectionTimeout)
+	check(c.MinSessionTimeout >= minSessionTimeout, "--min-session-timeout must be at least %v", minSessionTimeout)
+	check(c.MaxSessionTimeout >= c.MinSessionTimeout && c.MaxSessionTimeout <= maxSessionTimeout, "--max-session-timeout must be from --min-session-timeout (%v) to 24h", c.MinSessionTimeout)
 
 	check(c.Secret == nil || len(c.Secret) >= minSecretSize, "the cluster secret (--secret-file) must have at least %d bytes; make one with: openssl rand -base64 32", minSecretSize)
 	check(c.ClientTLS == nil || !c.Plaintext, "--plaintext and --tls-cert rule each other out")

@@ -72,6 +72,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.buildReplication,
 		n.buildModels,
 		n.joinPeers,
+		n.serveZooKeeper,
 		n.serveHTTP,
 	} {
 		if err := step(); err != nil {

@@ -89,8 +89,11 @@ func (s *Server) clients(detailed bool) string {
 	var text strings.Builder
 	for _, c := range s.connections() {
 		r := c.report()
+		if r.session.ID == 0 { // such as the one that asks
+			continue
+		}
 		fmt.Fprintf(&text, " /%s[1](queued=%d,recved=%d,sent=%d", r.client, r.outstanding, r.received, r.sent)
-		if detailed && r.session.ID != 0 {
+		if detailed {
 			fmt.Fprintf(&text, ",sid=%#x,lop=OP%d,est=%d,to=%d,lcxid=%#x,lzxid=%#x,lresp=%d,llat=%d,minlat=%d,avglat=%d,maxlat=%d",
 				r.session.ID, max(r.lastOp, -r.lastOp), r.opened.UnixMilli(), r.session.Timeout.Milliseconds(), r.lastXid, r.lastZxid,
 				max(r.lastArrival.Add(r.lastLatency).UnixMilli(), 0), r.lastLatency.Milliseconds(),

@@ -1,0 +1,19 @@
+package node
+
+import (
+	"context"
+
+	"dynring/api/zk"
+)
+
+func (n *Node) serveZooKeeper() error {
+	listener, err := n.listenForClients("ZooKeeper", n.cfg.ZooKeeperPort)
+	if err != nil {
+		return err
+	}
+	server := zk.Serve(listener, zk.Config{
+		Service: n.coordination, ID: n.folder.ID, AdminPassword: n.cfg.AdminPassword, Log: n.log, Metrics: n.metrics,
+	})
+	n.drains = append(n.drains, func(context.Context) error { return server.Close() })
+	return nil
+}
