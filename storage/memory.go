@@ -46,6 +46,19 @@ func (d *MemoryDisk) BeforeCommit(fault func() error) {
 	d.beforeCommit = fault
 }
 
+// FlipBit damages a key's value, and reports whether it has one.
+func (d *MemoryDisk) FlipBit(key []byte) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e, found := d.table.Get(Entry{Key: key})
+	if found {
+		e.Value = bytes.Clone(e.Value)
+		e.Value[len(e.Value)/2] ^= 1
+		d.table.ReplaceOrInsert(e)
+	}
+	return found
+}
+
 // Commit implements Disk.
 func (d *MemoryDisk) Commit(entries []Entry) error {
 	d.mu.Lock()
