@@ -12,9 +12,9 @@ import (
 	"dynring/topology"
 )
 
-// Settings are a bucket's defaults. The zero value is those of a bucket that was never declared.
+// Settings are a bucket's defaults. One that was never declared has the cluster's N, and zeros.
 type Settings struct {
-	N              int           `msgpack:"-"` // zero is the cluster's
+	N              int           `msgpack:"-"`
 	R              quorum.Level  `msgpack:"r"`
 	W              quorum.Level  `msgpack:"w"`
 	TTL            time.Duration `msgpack:"ttl"`
@@ -92,13 +92,15 @@ func (s *Store) Settings(name string) (Settings, error) {
 
 // Configure changes a bucket's settings as edit says, and returns them. Records move to
 // suit a new N in the background.
-func (s *Store) Configure(ctx context.Context, name string, edit func(*Settings)) (settings Settings, err error) {
+func (s *Store) Configure(ctx context.Context, name string, edit func(*Settings) error) (settings Settings, err error) {
 	err = s.changeBucket(ctx, name, func(m *topology.Map, space *topology.Space) error {
 		if settings, err = settingsOf(*space); err != nil {
 			return err
 		}
-		edit(&settings)
-		if settings.N = cmp.Or(settings.N, m.N); settings.N < 1 || settings.N > topology.MaxN {
+		if err := edit(&settings); err != nil {
+			return err
+		}
+		if settings.N < 1 || settings.N > topology.MaxN {
 			return quorum.Errorf(quorum.ErrInvalid, "n must be from 1 to %d", topology.MaxN)
 		}
 		if space.NextN = settings.N; space.NextN == space.N {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 
 	"dynring/cluster"
 	"dynring/coordination"
@@ -28,6 +29,24 @@ func (n *Node) buildCoordination() error {
 	n.transport.HandleStream(transport.ServiceZAB, n.coordination.Accept)
 	n.watch(n.coordination.Failed())
 	return nil
+}
+
+// checkLog keeps a node that has lost its ZAB log from voting as if it had promised nothing.
+// A log may well be empty, so a file marks its folder.
+func (n *Node) checkLog() error {
+	const mark = "opened"
+	log := n.env.OpenLog(n.cfg.DataDir)
+	if names, err := log.List(); err != nil || slices.Contains(names, mark) {
+		return err
+	}
+	if n.folder.HasLog {
+		return errors.New("the data folder has lost its zab folder; empty it, and the node rebuilds from the others")
+	}
+	file, err := log.Create(mark)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close(), log.Sync())
 }
 
 func (n *Node) eraseLog() error {

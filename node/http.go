@@ -29,8 +29,9 @@ func (n *Node) serveHTTP() error {
 		return err
 	}
 	server := rest.NewServer(rest.New(rest.Config{
-		KV: n.kv, Cluster: n.cluster, Metrics: n.metrics, AdminPassword: n.cfg.AdminPassword,
+		KV: n.kv, Buckets: n.kv, Cluster: n.cluster, Members: n.cluster,
 		Locks: n.locks, Configuration: n.configuration,
+		Metrics: n.metrics, AdminPassword: n.cfg.AdminPassword,
 		Hosts: []string{n.cfg.host()}, InFlightBytes: n.cfg.inFlightSize(), Log: n.log,
 	}), n.log)
 	failure := make(chan error, 1)

@@ -131,6 +131,9 @@ func (n *Node) openStorage() error {
 	if n.folder, err = cluster.OpenFolder(disk, n.cfg.Name, n.cfg.Zone, n.env.Random, n.eraseLog); err != nil {
 		return err
 	}
+	if err := n.checkLog(); err != nil {
+		return err
+	}
 	n.store, err = storage.Open(disk, storage.Config{
 		CacheSize: n.cfg.cacheSize(), QueueSize: n.cfg.queueSize(), Reserve: n.cfg.DiskReserve, Log: n.log,
 	})

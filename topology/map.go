@@ -77,7 +77,7 @@ func Found(cluster ClusterID, n, voters int, members []Member) *Map {
 	for len(m.Founders) < m.voterCount(Active) {
 		m.Founders = append(m.Founders, m.bestVoter(m.Founders, func(NodeID) bool { return true }))
 	}
-	m.buildRings()
+	m.Refresh()
 	return m
 }
 
@@ -101,7 +101,8 @@ func (m *Map) ringNodes(states ...State) (nodes []ring.Node[NodeID]) {
 	return nodes
 }
 
-func (m *Map) buildRings() {
+// Refresh, inside Edit, brings the rings in line with the members.
+func (m *Map) Refresh() {
 	m.current = ring.New(m.ringNodes(Active, Leaving))
 	m.next = m.current
 	if slices.ContainsFunc(m.Members, func(member Member) bool { return member.State != Active }) {
@@ -151,7 +152,7 @@ func (m *Map) Edit(change func(*Map) error) (*Map, error) {
 	if err := change(next); err != nil {
 		return nil, err
 	}
-	next.buildRings()
+	next.Refresh()
 	if !slices.Equal(next.moveGoal(), m.moveGoal()) {
 		next.MoveEpoch = next.Epoch
 	}
@@ -176,6 +177,6 @@ func Decode(b []byte) (*Map, error) {
 	if m.Spaces == nil {
 		m.Spaces = map[record.Space]Space{}
 	}
-	m.buildRings()
+	m.Refresh()
 	return m, nil
 }

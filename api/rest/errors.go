@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"dynring/api/wire"
+	"dynring/cluster"
 	"dynring/coordination"
 	"dynring/coordination/config"
 	"dynring/coordination/lock"
@@ -24,6 +25,8 @@ var statuses = []struct {
 	{kv.ErrTooManySiblings, http.StatusConflict, wire.CodeTooManySiblings},
 	{kv.ErrTooLarge, http.StatusRequestEntityTooLarge, wire.CodeTooLarge},
 	{kv.ErrContextRequired, http.StatusPreconditionRequired, wire.CodeContextRequired},
+	{cluster.ErrNoMember, http.StatusNotFound, wire.CodeNotFound},
+	{cluster.ErrRefused, http.StatusConflict, wire.CodeRefused},
 	{quorum.ErrInvalid, http.StatusBadRequest, wire.CodeInvalid},
 	{quorum.ErrOverloaded, http.StatusTooManyRequests, wire.CodeOverloaded},
 	{quorum.ErrDiskFull, http.StatusInsufficientStorage, wire.CodeDiskFull},

@@ -24,7 +24,9 @@ const defaultInFlightBytes = 64 << 20
 // Config holds what the API serves, and to whom.
 type Config struct {
 	KV            KV
+	Buckets       Buckets
 	Cluster       Cluster
+	Members       Members
 	Locks         *lock.Service
 	Configuration *config.Service
 	// Metrics is served at /metrics, and gains the API's own.
@@ -66,6 +68,8 @@ func New(config Config) http.Handler {
 		batchRoutes(config.KV),
 		clusterRoutes(config.Cluster, config.KV),
 		coordinationRoutes(config.Locks, config.Configuration),
+		bucketRoutes(config.Buckets),
+		memberRoutes(config.Members),
 		metricsRoutes(registry),
 		openAPIRoutes(),
 	))

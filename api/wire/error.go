@@ -20,6 +20,7 @@ const (
 	CodeNoRoute          = "no_route"
 	CodeMethodNotAllowed = "method_not_allowed"
 	CodeTooManySiblings  = "too_many_siblings"
+	CodeRefused          = "refused"
 	CodeTooLarge         = "too_large"
 	CodeContextRequired  = "context_required"
 	CodeOverloaded       = "overloaded"

@@ -55,7 +55,7 @@ signal ends it at once.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return misuseError{fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())}
 	})
-	root.AddCommand(newDevCommand(s))
+	root.AddCommand(newDevCommand(s), newRecoverCommand(s))
 	return root
 }
 

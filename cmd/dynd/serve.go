@@ -9,8 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"dynring/node"
@@ -25,7 +23,7 @@ func serve(ctx context.Context, s *settings, stderr io.Writer) error {
 	if names := s.unknownVariables(); len(names) > 0 {
 		log.Warn("ignoring variables that name no setting", "variables", names)
 	}
-	limitMemory(s.node.Memory)
+	go limitMemory(ctx, s.node.Memory)
 	if s.pprof.IsValid() {
 		profiles, err := serveProfiles(s.pprof.String())
 		if err != nil {
@@ -64,14 +62,6 @@ func (s *settings) logger(w io.Writer) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(w, options))
 	}
 	return slog.New(slog.NewTextHandler(w, options))
-}
-
-// limitMemory makes the collector keep the process within --memory, less a margin for
-// what the runtime does not count. An explicit GOMEMLIMIT wins.
-func limitMemory(bytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(bytes - bytes/10)
-	}
 }
 
 func serveProfiles(address string) (io.Closer, error) {

@@ -162,7 +162,9 @@ func TestALockHandedToADeadWaiterPassesOnLongBeforeItsTTL(t *testing.T) {
 
 func TestALeaseLastsItsTTLWhateverTheWallClocksSay(t *testing.T) {
 	skewed := func(c *coordination.Config) {
-		c.Now = func() time.Time { return time.Now().Add(time.Duration(c.ID) * time.Duration(time.Now().Unix()%7) * time.Hour) }
+		c.Now = func() time.Time {
+			return time.Now().Add(time.Duration(c.ID) * time.Duration(time.Now().Unix()%7) * time.Hour)
+		}
 	}
 	withGroup(t, coordtest.Options{Configure: skewed}, func(t *testing.T, g *group) {
 		var last uint64

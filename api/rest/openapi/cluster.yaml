@@ -47,6 +47,10 @@ components:
         cluster_id: {type: string, description: Empty while the cluster forms.}
         epoch: {type: integer}
         settled: {type: boolean, description: "All nodes are up and active, with no move or hint pending."}
+        move:
+          type: object
+          description: The change of owners that is under way, if any.
+          properties: {progress: {type: number, description: From 0 to 1.}, waits_for: {type: array, items: {type: string}}}
         advice: {type: array, items: {type: string}, description: What needs an operator.}
         nodes:
           type: array

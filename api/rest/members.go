@@ -1,0 +1,54 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"dynring/status"
+)
+
+// Members is what the routes that change membership need.
+type Members interface {
+	PlanRemoval(ctx context.Context, name string) (status.Removal, error)
+	Remove(ctx context.Context, name, plan string, force bool) (status.Removal, error)
+	Cancel(ctx context.Context, name string) error
+}
+
+type memberAPI struct{ members Members }
+
+func memberRoutes(members Members) []route {
+	a := memberAPI{members}
+	return []route{
+		{method: http.MethodGet, pattern: "/v1/nodes/{name}/removal", serve: a.plan},
+		{method: http.MethodDelete, pattern: "/v1/nodes/{name}", params: []string{"plan", "force"}, serve: a.remove},
+		{method: http.MethodPost, pattern: "/v1/nodes/{name}/cancel", serve: a.cancel},
+	}
+}
+
+func (a memberAPI) plan(c *call) error {
+	plan, err := a.members.PlanRemoval(c.r.Context(), c.args[0])
+	if err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, plan)
+}
+
+func (a memberAPI) remove(c *call) error {
+	force, err := param(c, "force", parseBool)
+	if err != nil {
+		return err
+	}
+	plan, err := a.members.Remove(c.r.Context(), c.args[0], c.query.Get("plan"), force != nil && *force)
+	if err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusAccepted, plan)
+}
+
+func (a memberAPI) cancel(c *call) error {
+	if err := a.members.Cancel(c.r.Context(), c.args[0]); err != nil {
+		return err
+	}
+	c.w.WriteHeader(http.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// limitMemory has the collector keep the process within --memory, less a margin for what
+// the runtime does not count. GOMEMLIMIT and GOGC win if they are set.
+func limitMemory(ctx context.Context, bytes int64) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200) // the limit is the brake, so a small heap need not be collected as often
+	}
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for tick := time.Tick(time.Second); ; {
+		// The znode tree is all in memory. Once it outgrows the limit, holding on to that
+		// would only keep the collector running.
+		metrics.Read(live)
+		debug.SetMemoryLimit(max(bytes-bytes/10, int64(live[0].Value.Uint64())*4/3+32<<20))
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
