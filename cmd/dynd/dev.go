@@ -178,18 +178,24 @@ func isReady(address string) bool {
 
 func (c *devCluster) printGuide(dir string) {
 	first, last := c.nodes[0], c.nodes[len(c.nodes)-1]
+	dynctl := "dynctl"
+	if _, err := exec.LookPath(dynctl); err != nil {
+		dynctl = "go run ./cmd/dynctl"
+	}
 	fmt.Fprintf(c.out, `
 The cluster is ready. In another terminal:
 
   curl -X PUT -d hello http://%[1]s/v1/kv/demo/greeting
   curl http://%[2]s/v1/kv/demo/greeting
-  dynctl --addr %[1]s status
+  %[7]s --addr %[1]s status
 
-  kill %[3]d          # stop %[4]s; kill -9 crashes it
-  kill -USR1 %[5]d    # start the stopped nodes again
+To stop %[4]s (with -9, to crash it), and to start the stopped nodes again:
+
+  kill %[3]d
+  kill -USR1 %[5]d
 
 Ctrl-C ends all nodes. Their data stays in %[6]s.
-`, first.http, last.http, c.running[last.name].Pid, last.name, os.Getpid(), dir)
+`, first.http, last.http, c.running[last.name].Pid, last.name, os.Getpid(), dir, dynctl)
 }
 
 // stop drains every node and waits for it.

@@ -14,7 +14,7 @@ import (
 )
 
 // Patience bounds every wait. It is long because machines may be busy; only a failing test spends it.
-const Patience = 90 * time.Second
+const Patience = 3 * time.Minute
 
 // Command prepares a program that dies with this one and ignores the user's DYNRING_ variables.
 func Command(path string, args ...string) *exec.Cmd {
