@@ -42,6 +42,7 @@ anything is written. An import that stops is safe to run again.
 	addRetryFlag(cmd, &options.RetryFor)
 	cmd.Flags().Var(ttlFlag(&options.TTL), "ttl", "expiry of the values that have none of their own")
 	cmd.Flags().BoolVar(&options.KeepLast, "keep-last", false, "if the file has a key twice, take the last and do not refuse it")
+	cmd.Flags().BoolVar(&options.IgnoreOtherColumns, "ignore-other-columns", false, "leave out a CSV file's unknown columns and do not refuse it")
 	return cmd
 }
 

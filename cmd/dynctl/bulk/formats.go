@@ -82,8 +82,10 @@ func writeJSONLines(file io.Writer, fill func(sink) error) error {
 
 var csvColumns = datafile.Columns{Required: []string{"key", "value"}, Optional: []string{"content_type", "expires"}}
 
-func readCSV(file io.Reader, visit visitor) error {
-	return datafile.ReadCSV(file, csvColumns, func(line int, row datafile.Row) error {
+func readCSV(file io.Reader, ignoreOthers bool, visit visitor) error {
+	columns := csvColumns
+	columns.IgnoreOthers = ignoreOthers
+	return datafile.ReadCSV(file, columns, func(line int, row datafile.Row) error {
 		expires, fault := parseExpiry(row["expires"])
 		value := client.Value{Data: []byte(row["value"]), ContentType: strings.TrimSpace(row["content_type"]), Expires: expires}
 		return visit(record{key: row["key"], values: []client.Value{value}, line: line}, fault)
@@ -105,16 +107,17 @@ func writeCSV(file io.Writer, fill func(sink) error) error {
 	return errors.Join(err, w.Flush())
 }
 
-// parseExpiry takes RFC 3339, with a space for the T if need be. A time without a zone would be a guess.
+// parseExpiry takes RFC 3339, and its spellings by strftime and SQL. A time without a zone would be a guess.
 func parseExpiry(text string) (time.Time, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, nil
 	}
-	expires, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
-	if err != nil {
-		return expires, fmt.Errorf("expires is %.40q; give a date, a time and a zone, as in 2030-01-31T12:00:00Z", text)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
+		if expires, err := time.Parse("2006-01-02T15:04:05"+zone, strings.ToUpper(strings.Replace(text, " ", "T", 1))); err == nil {
+			return expires, nil
+		}
 	}
-	return expires, nil
+	return time.Time{}, fmt.Errorf("expires is %.40q; give a date, a time and a zone, as in 2030-01-31T12:00:00Z", text)
 }
 
 func checkExpiry(expires time.Time) error {

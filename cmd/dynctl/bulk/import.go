@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"sync"
@@ -26,12 +27,13 @@ const (
 
 // ImportOptions tune an import.
 type ImportOptions struct {
-	W        string
-	Sloppy   *bool
-	TTL      time.Duration // for values without an expiry of their own
-	KeepLast bool          // of a key that a file has twice; otherwise the file is refused
-	RetryFor time.Duration
-	Progress Progress
+	W                  string
+	Sloppy             *bool
+	TTL                time.Duration // for values without an expiry of their own
+	KeepLast           bool          // of a key that a file has twice; otherwise the file is refused
+	IgnoreOtherColumns bool          // of a CSV file
+	RetryFor           time.Duration
+	Progress           Progress
 }
 
 // source is read twice, so that a fault anywhere in it is found before anything is written.
@@ -41,7 +43,7 @@ type source interface {
 	Close() error
 }
 
-func openSource(path string, keepLast bool) (source, error) {
+func openSource(path string, o ImportOptions) (source, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
@@ -50,12 +52,12 @@ func openSource(path string, keepLast bool) (source, error) {
 		root, err := os.OpenRoot(path)
 		return folderSource{root}, err
 	}
-	s := &fileSource{parse: readJSONLines, keepLast: keepLast}
+	s := &fileSource{parse: readJSONLines, keepLast: o.KeepLast}
 	switch format := datafile.FormatOf(path); {
 	case format == datafile.Unknown || !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a folder, a .jsonl file or a .csv file; to store one file as a value, use dynctl put", path)
 	case format == datafile.CSV:
-		s.parse = readCSV
+		s.parse = func(file io.Reader, visit visitor) error { return readCSV(file, o.IgnoreOtherColumns, visit) }
 	}
 	s.file, err = os.Open(path)
 	return s, err
@@ -63,7 +65,7 @@ func openSource(path string, keepLast bool) (source, error) {
 
 // Import overwrites the keys that path holds, and leaves the bucket's others alone.
 func Import(ctx context.Context, c *client.Client, bucket, path string, o ImportOptions) (Summary, error) {
-	from, err := openSource(path, o.KeepLast)
+	from, err := openSource(path, o)
 	if err != nil {
 		return Summary{}, err
 	}

@@ -11,13 +11,13 @@ import (
 
 const (
 	base64Suffix = "_base64"
-	// The header must lie within this much of the start of the file.
-	headLines, headSize = 50, 64 << 10
+	headLines    = 50 // the header must be among them
 )
 
 // Columns names what a CSV file may hold. Every column may also, or instead, come as NAME_base64.
 type Columns struct {
 	Required, Optional []string
+	IgnoreOthers       bool // otherwise a file with any other column is refused
 }
 
 // header says how a file is laid out.
@@ -51,13 +51,10 @@ func findHeader(head []byte, columns Columns) (header, error) {
 			break
 		}
 	}
-	switch {
-	case bytes.Contains(head, []byte{0}):
+	if bytes.Contains(head, []byte{0}) {
 		return header{}, errors.New("this is not UTF-8 text; save it as CSV in UTF-8")
-	case bytes.Contains(head, []byte{'\r'}) && !bytes.Contains(head, []byte{'\n'}):
-		return header{}, errors.New("the lines end in a bare carriage return; save the file as CSV UTF-8, not as Macintosh CSV")
 	}
-	return header{}, fmt.Errorf("found no header; put a line such as %q above the rows", strings.Join(columns.Required, ","))
+	return header{}, fmt.Errorf("no line names the columns %s; the rows need such a header above them", strings.Join(columns.Required, " and "))
 }
 
 func names(cells []string, column string) bool {
@@ -83,8 +80,11 @@ func (h *header) indexColumns(columns Columns) error {
 			continue
 		}
 		at := slices.IndexFunc(known, func(name string) bool { return spells(cell, name) })
+		if at < 0 && columns.IgnoreOthers {
+			continue
+		}
 		if at < 0 {
-			return AtLine(h.line, fmt.Errorf("the column %q would be lost; remove it, or rename it to one of %s", cell, strings.Join(plain, ", ")))
+			return AtLine(h.line, fmt.Errorf("the column %q would be lost; rename it to one of %s, or pass --ignore-other-columns", cell, strings.Join(plain, ", ")))
 		}
 		if _, repeated := h.index[known[at]]; repeated {
 			return AtLine(h.line, fmt.Errorf("two columns are named %s; remove one", known[at]))

@@ -23,7 +23,7 @@ type Row map[string]string
 // ReadCSV calls visit for each row that is not blank. The row is reused for the next.
 // Errors from visit are returned as they are.
 func ReadCSV(file io.Reader, columns Columns, visit func(line int, row Row) error) error {
-	text := bufio.NewReaderSize(Text(file), headSize)
+	text := bufio.NewReaderSize(linesOf(file), headSize)
 	head, err := text.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err

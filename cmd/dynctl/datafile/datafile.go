@@ -3,6 +3,8 @@
 package datafile
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -37,6 +39,31 @@ func FormatOf(path string) Format {
 // Text gives the UTF-8 of a file, honouring and dropping a byte order mark.
 func Text(file io.Reader) io.Reader {
 	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
+// headSize is how far into a file its layout must show.
+const headSize = 64 << 10
+
+// linesOf gives a file's text, with the bare carriage returns of a Macintosh file as line feeds.
+func linesOf(file io.Reader) io.Reader {
+	text := bufio.NewReaderSize(Text(file), headSize)
+	head, _ := text.Peek(headSize) // the error comes again with the next read
+	if end := bytes.IndexAny(head, "\r\n"); end >= 0 && head[end] == '\r' && end < headSize-1 && !bytes.Contains(head, []byte("\r\n")) {
+		return macLines{text}
+	}
+	return text
+}
+
+type macLines struct{ io.Reader }
+
+func (m macLines) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	for i, b := range p[:n] {
+		if b == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 // AtLine says where in a file an error lies.

@@ -16,7 +16,7 @@ const maxLineSize = 400 << 20
 // ReadJSONLines calls visit for each line that is not blank. Unknown fields are refused.
 // Errors from visit are returned as they are.
 func ReadJSONLines[Record any](file io.Reader, visit func(line int, record Record) error) error {
-	lines := bufio.NewScanner(Text(file))
+	lines := bufio.NewScanner(linesOf(file))
 	lines.Buffer(make([]byte, 64<<10), maxLineSize)
 	line := 1
 	for ; lines.Scan(); line++ {
