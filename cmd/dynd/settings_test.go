@@ -152,7 +152,7 @@ func TestASecretsVariableRanksBetweenFlagAndFile(t *testing.T) {
 func TestEverySettingIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/running.md")
 	require.NoError(t, err)
-	for _, usage := range strings.Split(strings.TrimSpace(defaultSettings().flags.FlagUsages()), "\n") {
+	for usage := range strings.SplitSeq(strings.TrimSpace(defaultSettings().flags.FlagUsages()), "\n") {
 		require.True(t, strings.Contains(string(page), "`"+strings.Fields(usage)[0]+"`"), "docs/running.md lacks %s", usage)
 	}
 }

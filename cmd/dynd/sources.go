@@ -58,7 +58,7 @@ func assign(target pflag.Value, value any) error {
 		}
 		return nil
 	}
-	text, isText := value.(string)
+	var text string
 	switch value := value.(type) {
 	case string:
 		text = strings.TrimSpace(value)
@@ -69,7 +69,7 @@ func assign(target pflag.Value, value any) error {
 	default:
 		return fmt.Errorf("want one plain value, not %v", value)
 	}
-	if !isText && strings.HasPrefix(target.Type(), "string") {
+	if _, isText := value.(string); !isText && strings.HasPrefix(target.Type(), "string") {
 		return fmt.Errorf("want text: put %s in quotes", text) // 1.10 has lost its 0 by now
 	}
 	if strings.ContainsAny(text, "\r\n") {
