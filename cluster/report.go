@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dynring/quorum"
+	"dynring/record"
 	"dynring/status"
 	"dynring/topology"
 	"dynring/transport"
@@ -16,12 +17,13 @@ import (
 // Report is what a node says about itself when asked.
 type Report struct {
 	status.Report
-	Epoch  uint64     `msgpack:"epoch"`
-	Clock  time.Time  `msgpack:"clock"`
-	Skewed bool       `msgpack:"skewed"`
-	Meshed bool       `msgpack:"meshed"` // it is connected to every member
-	Led    bool       `msgpack:"led"`    // it knows ZAB's leader
-	Fetch  fetchState `msgpack:"fetch"`
+	Epoch  uint64      `msgpack:"epoch"`
+	Clock  time.Time   `msgpack:"clock"`
+	Skewed bool        `msgpack:"skewed"`
+	Meshed bool        `msgpack:"meshed"` // it is connected to every member
+	Led    bool        `msgpack:"led"`    // it knows ZAB's leader
+	Fetch  fetchState  `msgpack:"fetch"`
+	Due    record.Time `msgpack:"due"` // a horizon past it would free space
 }
 
 // AddReporter lets a part fill in its fields of this node's reports. Call it before Open.

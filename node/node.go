@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dynring/antientropy"
 	"dynring/cluster"
 	"dynring/coordination"
 	"dynring/coordination/config"
@@ -45,6 +46,8 @@ type Node struct {
 	configuration *config.Service
 	cluster       *cluster.Cluster
 	engine        *quorum.Engine
+	repairer      *antientropy.Repairer
+	upkeep        *cluster.Upkeep
 	kv            *kv.Store
 
 	// Stop runs these in reverse: first the drains, while all else still works, then the closes.
@@ -70,6 +73,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.openTransport,
 		n.buildCoordination,
 		n.buildReplication,
+		n.buildRepair,
 		n.buildModels,
 		n.joinPeers,
 		n.serveZooKeeper,
@@ -190,6 +194,7 @@ func (n *Node) buildModels() error {
 
 func (n *Node) joinPeers() error {
 	n.engine.Start()
+	n.repairer.Start()
 	n.closes = append(n.closes, n.coordination.Close)
 	if err := n.cluster.Open(); err != nil {
 		return err

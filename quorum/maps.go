@@ -15,6 +15,7 @@ import (
 type Maps struct {
 	current atomic.Pointer[view]
 	closed  atomic.Bool
+	taken   atomic.Uint64
 
 	mu    sync.Mutex
 	views []*view // that may still be leased
@@ -41,6 +42,7 @@ func (l Lease) extend() { l.view.leases.Add(1) }
 
 // Lease leases the current map.
 func (ms *Maps) Lease() (Lease, error) {
+	ms.taken.Add(1)
 	for {
 		v := ms.current.Load()
 		if v == nil {
@@ -56,6 +58,9 @@ func (ms *Maps) Lease() (Lease, error) {
 		}
 	}
 }
+
+// Leases counts the calls of Lease, and so the requests that this node has had a part in.
+func (ms *Maps) Leases() uint64 { return ms.taken.Load() }
 
 // Current returns the map, or nil if there is none yet.
 func (ms *Maps) Current() *topology.Map {

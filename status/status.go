@@ -38,6 +38,8 @@ type Report struct {
 	Hints    int64 `json:"hints"` // writes that it keeps for other nodes
 	DiskUsed int64 `json:"disk_used"`
 	DiskFree int64 `json:"disk_free"`
+
+	Repair Repair `json:"repair"`
 }
 
 // Ring lists the ranges of tokens in order.

@@ -38,6 +38,15 @@ func newCache(size int64) *cache {
 	return c
 }
 
+func (c *cache) clear() {
+	for i := range c.shards {
+		s := &c.shards[i]
+		s.mu.Lock()
+		s.young, s.old, s.size = map[string]Stored{}, nil, 0
+		s.mu.Unlock()
+	}
+}
+
 // slot is where a key belongs in the cache.
 type slot struct {
 	*cacheShard

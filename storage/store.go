@@ -113,6 +113,9 @@ func (s *Store) Damaged() uint64 { return s.damaged.Load() }
 // Cached returns a record if that takes no disk access.
 func (s *Store) Cached(key []byte) (Stored, bool) { return s.cache.slot(key).get(key) }
 
+// DropCache makes the next reads go to the disk, which has turned out to differ from the cache.
+func (s *Store) DropCache() { s.cache.clear() }
+
 // Get returns a record's durable state.
 func (s *Store) Get(key []byte) (Stored, error) { return s.get(key, s.cache.slot(key)) }
 

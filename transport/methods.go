@@ -16,6 +16,7 @@ const (
 	MethodMap
 	MethodReport
 	MethodClock
+	MethodStep
 )
 
 // Service names what a connection is for. The numbers are on the wire: add at the end.

@@ -1,0 +1,230 @@
+package antientropy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"dynring/quorum"
+	"dynring/record"
+	"dynring/status"
+	"dynring/storage"
+	"dynring/topology"
+)
+
+const (
+	// Replicas are compared every passInterval, and as soon as there is a reason to, but at
+	// most once in passGap for reasons that keep coming.
+	passInterval = time.Minute
+	passGap      = 5 * time.Second
+	peerPoll     = time.Second
+)
+
+// passes compares this node with the others that own what it owns.
+type passes struct {
+	*Repairer
+	turn turn // held during a pass
+
+	mu       sync.Mutex
+	peers    map[topology.NodeID]*peer
+	damaged  []record.Key
+	running  bool
+	progress float64
+}
+
+type peer struct {
+	connected bool
+	wanted    bool // a comparison is called for
+	missed    bool // it has to be told that it may have missed writes
+	next      time.Time
+	tried     time.Time
+	compared  time.Time // by the wall clock: this node has all that the peer had then
+}
+
+func (p *passes) init(r *Repairer) {
+	p.Repairer, p.turn, p.peers = r, newTurn(), map[topology.NodeID]*peer{}
+}
+
+// Pass compares this node with every other replica now, and fetches what it lacks. When it
+// returns nil, this node holds all that they held of its records when it was called.
+func (r *Repairer) Pass(ctx context.Context) error {
+	ctx, leave := r.enter(ctx)
+	defer leave()
+	m, err := r.cfg.Engine.Map()
+	if err != nil {
+		return err
+	}
+	var others []topology.NodeID
+	for _, member := range m.Members {
+		if member.ID != r.cfg.Self && !member.Lost {
+			others = append(others, member.ID)
+		}
+	}
+	return r.passes.run(ctx, m, others)
+}
+
+func (p *passes) loop() {
+	var moveEpoch, hintsDropped uint64
+	for sleep(p.ctx, peerPoll) == nil {
+		m, dropped := p.cfg.Maps.Current(), p.cfg.Engine.Stats.HintsDropped.Load()
+		due := p.due(m, m.MoveEpoch != moveEpoch, dropped != hintsDropped)
+		moveEpoch, hintsDropped = m.MoveEpoch, dropped
+		if len(due) == 0 {
+			continue
+		}
+		if err := p.run(p.ctx, m, due); err != nil {
+			p.cfg.Log.Debug("a comparison with other replicas is put off", "error", err)
+		}
+	}
+}
+
+// due returns the peers to compare with now.
+func (p *passes) due(m *topology.Map, moved, hintsDropped bool) (due []topology.NodeID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for id := range p.peers {
+		if moved && m.Member(id) == nil {
+			delete(p.peers, id)
+		}
+	}
+	for _, member := range m.Members {
+		if member.ID == p.cfg.Self {
+			continue
+		}
+		peer, connected := p.peer(member.ID), p.cfg.Transport.Connected(member.ID)
+		peer.missed = peer.missed || hintsDropped || !peer.connected
+		peer.wanted = peer.wanted || moved || peer.missed || time.Since(peer.tried) >= passInterval
+		if peer.connected = connected; connected && peer.wanted && !time.Now().Before(peer.next) {
+			due = append(due, member.ID)
+		}
+	}
+	return due
+}
+
+// peer is called with mu held.
+func (p *passes) peer(id topology.NodeID) *peer {
+	if p.peers[id] == nil {
+		p.peers[id] = &peer{}
+	}
+	return p.peers[id]
+}
+
+func (p *passes) locked(f func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f()
+}
+
+// noteMissed calls for a comparison with all peers.
+func (p *passes) noteMissed() {
+	p.locked(func() {
+		for _, peer := range p.peers {
+			peer.wanted = true
+		}
+	})
+}
+
+// restore has the records that a scrub did not find fetched again.
+func (p *passes) restore(damaged []record.Key) {
+	p.locked(func() { p.damaged = damaged })
+	p.noteMissed()
+}
+
+func (p *passes) run(ctx context.Context, m *topology.Map, peers []topology.NodeID) error {
+	if err := p.index.current.await(ctx, m.Epoch); err != nil {
+		return err
+	}
+	if err := p.turn.take(ctx); err != nil {
+		return err
+	}
+	defer p.turn.release()
+	p.locked(func() { p.running, p.progress = true, 0 })
+	defer p.locked(func() { p.running = false })
+
+	// Owners to be are left out: they fetch by Fill.
+	owned := regionsOf(m, func(at topology.Placement) bool { return slices.Contains(at.Owners, p.cfg.Self) })
+	var failures []error
+	for i, id := range peers {
+		shared := slices.DeleteFunc(slices.Clone(owned), func(r placed) bool { return r.unhashed || !slices.Contains(r.Owners, id) })
+		err := p.compare(p.source(ctx, id, m), shared, func(done float64) {
+			p.locked(func() { p.progress = (float64(i) + done) / float64(len(peers)) })
+		})
+		if err != nil {
+			failures = append(failures, fmt.Errorf("compare with %s: %w", m.Name(id), err))
+		}
+	}
+	p.settleDamaged(ctx)
+	return errors.Join(failures...)
+}
+
+func (p *passes) compare(s *source, shared []placed, progress func(done float64)) error {
+	defer s.hangUp()
+	var peer *peer
+	p.locked(func() {
+		peer = p.peer(s.id)
+		s.missed, peer.missed, peer.wanted = peer.missed, false, false
+	})
+	began, mended := p.cfg.Now(), p.Stats.Mended.Load()
+	differing, total, err := s.diff(shared)
+	if err == nil {
+		var done int64
+		err = s.fetch(differing, func(weight int64) { done += weight; progress(share(done, total)) })
+	}
+	p.locked(func() {
+		peer.tried, peer.next = time.Now(), time.Now().Add(passGap)
+		if err == nil {
+			peer.compared = began
+		} else {
+			peer.wanted, peer.missed, peer.next = true, peer.missed || s.missed, time.Now().Add(retryDelay)
+		}
+	})
+	if mended = p.Stats.Mended.Load() - mended; mended > 0 {
+		p.cfg.Log.Debug("fetched records from another replica", "peer", s.m.Name(s.id), "records", mended)
+	}
+	return err
+}
+
+// settleDamaged deals with damaged records that no replica has replaced, as when the others
+// have purged the key. Such a record goes only on the word of a quorum, in which it has no vote.
+func (p *passes) settleDamaged(ctx context.Context) {
+	var keys []record.Key
+	p.locked(func() { keys, p.damaged = p.damaged, nil })
+	for i, key := range keys {
+		if ctx.Err() != nil {
+			return
+		}
+		if _, err := p.cfg.Store.Get(key); !errors.Is(err, storage.ErrDamaged) {
+			continue
+		}
+		lease, err := p.pacer.lease()
+		if err != nil {
+			return
+		}
+		reading, err := p.cfg.Engine.Read(ctx, key, quorum.Options{Level: quorum.Majority})
+		if err == nil {
+			err = p.cfg.Engine.Merge(lease.Map, []record.Record{{Key: key, State: reading.State}})
+		}
+		if lease.Release(); err != nil {
+			p.cfg.Log.Warn("cannot restore a damaged record", "key", fmt.Sprintf("%.100q", key), "left", len(keys)-i, "error", err)
+			return
+		}
+	}
+}
+
+func (p *passes) report(report *status.Repair) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.running {
+		report.Task, report.Progress = status.TaskComparing, p.progress
+	}
+	var times []time.Time
+	for _, peer := range p.peers {
+		times = append(times, peer.compared)
+	}
+	if len(times) > 0 {
+		report.Compared = slices.MinFunc(times, time.Time.Compare)
+	}
+}

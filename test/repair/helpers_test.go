@@ -1,0 +1,82 @@
+// Package repair tests anti-entropy, purge and the fetching of moves on whole clusters.
+package repair
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"dynring/client"
+	"dynring/node"
+	"dynring/record"
+	"dynring/test/sim"
+)
+
+const bucket = "b"
+
+// withoutHints leaves all that a node misses to repair.
+func withoutHints(nodes int) sim.Options {
+	return sim.Options{Nodes: nodes, Configure: func(c *node.Config) { c.HintLimit = 0 }}
+}
+
+func put(t *testing.T, n *sim.Node, key, value string) {
+	t.Helper()
+	_, err := n.Client.Put(t.Context(), bucket, key, []byte(value), client.WriteOptions{})
+	require.NoError(t, err)
+}
+
+func keyOf(i int) string { return fmt.Sprint("key", i) }
+
+// records returns all of a node's records, by key.
+func records(n *sim.Node) map[string][]byte {
+	found := map[string][]byte{}
+	snapshot := n.Disk().Snapshot()
+	defer snapshot.Close()
+	snapshot.Scan([]byte{byte(record.KindBucket)}, nil, false, func(key []byte, _ int, value func() ([]byte, error)) bool {
+		found[string(key)], _ = value()
+		return true
+	})
+	return found
+}
+
+// inPlace returns nil if each record is the same on all its owners, and on no other node.
+func inPlace(nodes []*sim.Node) error {
+	m, held := nodes[0].Map(), map[string]map[string][]byte{}
+	for _, n := range nodes {
+		held[n.Config.Name] = records(n)
+	}
+	for name, its := range held {
+		for key, value := range its {
+			var owners []string
+			for _, id := range m.Place(record.Key(key)).Owners {
+				if owners = append(owners, m.Name(id)); !bytes.Equal(value, held[m.Name(id)][key]) {
+					return fmt.Errorf("%q differs between %s and %s", key, name, m.Name(id))
+				}
+			}
+			if !slices.Contains(owners, name) {
+				return fmt.Errorf("%s keeps %q, which belongs to %v", name, key, owners)
+			}
+		}
+	}
+	return nil
+}
+
+func awaitInPlace(t *testing.T, c *sim.Cluster, within time.Duration) {
+	t.Helper()
+	for deadline := time.Now().Add(within); inPlace(c.Running()) != nil; time.Sleep(time.Second) {
+		if time.Now().After(deadline) {
+			require.NoError(t, inPlace(c.Running()))
+		}
+	}
+}
+
+func total(c *sim.Cluster, metric string) (sum float64) {
+	for _, n := range c.Running() {
+		sum += n.Metric(metric)
+	}
+	return sum
+}
