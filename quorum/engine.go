@@ -122,6 +122,8 @@ type request struct {
 	deadline time.Time
 	lease    Lease         // on the map that the request began under
 	m        *topology.Map // the one that it now goes by
+	// metDamage is set once a replica has reported that its copy is damaged.
+	metDamage bool
 }
 
 func (e *Engine) begin(ctx context.Context, o Options) (*request, error) {
@@ -129,7 +131,11 @@ func (e *Engine) begin(ctx context.Context, o Options) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &request{e, o, ctx, time.Now().Add(e.cfg.Timeout), lease, lease.Map}, nil
+	return e.newRequest(ctx, o, lease, e.cfg.Timeout), nil
+}
+
+func (e *Engine) newRequest(ctx context.Context, o Options, lease Lease, timeout time.Duration) *request {
+	return &request{Engine: e, Options: o, ctx: ctx, deadline: time.Now().Add(timeout), lease: lease, m: lease.Map}
 }
 
 func (r *request) end() { r.lease.Release() }

@@ -77,7 +77,7 @@ const (
 	firstKind
 )
 
-var wireKinds = []error{ErrInvalid, ErrConflict, ErrOverloaded, ErrUnavailable, ErrDiskFull, ErrUnknownOutcome}
+var wireKinds = []error{ErrInvalid, ErrConflict, ErrOverloaded, ErrUnavailable, ErrDiskFull, ErrUnknownOutcome, storage.ErrDamaged}
 
 func encodeError(err error) []byte {
 	code := byte(codeOther)

@@ -241,7 +241,7 @@ func (e *Engine) serveMint(c call, in codec.Reader) {
 		return
 	}
 	// Ending a little early gets the reason back before the coordinator gives up.
-	r := &request{e, o, e.ctx, time.Now().Add(min(left, e.cfg.Timeout) * 9 / 10), c.Lease, c.Map}
+	r := e.newRequest(e.ctx, o, c.Lease, min(left, e.cfg.Timeout)*9/10)
 	e.spawn(c.fail, func() {
 		minted, err := r.mintHere(key, m)
 		c.end(codec.AppendBool(nil, minted.Degraded), minted.Reply, err)

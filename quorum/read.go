@@ -65,7 +65,7 @@ func (r *request) read(key record.Key) (Reading, error) {
 	if err != nil {
 		return Reading{}, err
 	}
-	if state, ok := agreed(answers); ok && b.met(voters(answers)) {
+	if state, ok := agreed(answers); ok && b.met(voters(answers)) && !r.metDamage {
 		state, err = model.Merge(state, nil, r.m.Horizon)
 		return Reading{State: state}, err
 	}
@@ -127,7 +127,9 @@ func (r *request) reconcile(key record.Key, model record.Model, b ballot, answer
 		return Reading{}, r.shortfall(b.at(1), 0, nil, ErrUnavailable)
 	}
 
-	if current := r.holders(model, answers, reading.State); current != voters(answers) {
+	// A damaged copy votes again once it is written, so only a majority's word may mend it.
+	mend := r.metDamage && b.at(Majority).met(voters(answers))
+	if current := r.holders(model, answers, reading.State); current != voters(answers) || mend {
 		err = r.writeBack(b, voters(answers), current, []record.Record{{Key: key, State: reading.State}})
 	}
 	return reading, err

@@ -107,6 +107,7 @@ type delivery struct {
 	standIns        []topology.NodeID
 	standInsPending int
 	standInsStored  int
+	standInUnsure   bool // one failed, and may have the records even so
 }
 
 const standInIndex = -1
@@ -191,6 +192,8 @@ func (d *delivery) take(a answer) {
 	if a.index == standInIndex {
 		if d.standInsPending--; a.err == nil {
 			d.standInsStored++
+		} else if !errors.Is(a.err, ErrDiskFull) {
+			d.standInUnsure = true
 		}
 		return
 	}
@@ -222,7 +225,7 @@ func (d *delivery) onlyRefused() bool {
 			return false
 		}
 	}
-	return d.stored == 0 && d.standInsStored == 0
+	return d.stored == 0 && d.standInsStored == 0 && !d.standInUnsure
 }
 
 func (d *delivery) failure(kind error) error {
