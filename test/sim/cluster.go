@@ -22,6 +22,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"dynring/client"
 	"dynring/node"
 	"dynring/transport/memnet"
 )
@@ -58,7 +59,7 @@ type Cluster struct {
 	log       *logBook
 	tasks     sync.WaitGroup
 
-	mu     sync.Mutex
+	mu     sync.Mutex // also lets AnyClient read Nodes while the test adds to them
 	random *rand.Rand
 }
 
@@ -128,6 +129,16 @@ func (c *Cluster) Running() []*Node {
 // Except returns all nodes but these.
 func (c *Cluster) Except(these ...*Node) []*Node {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return slices.Contains(these, n) })
+}
+
+// AnyClient returns the client of a node that runs, if any does. Any goroutine may call it.
+func (c *Cluster) AnyClient(random *rand.Rand) *client.Client {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if running := c.Running(); len(running) > 0 {
+		return pick(random, running).Client
+	}
+	return c.Nodes[0].Client
 }
 
 // Dial connects to a node's HOST:PORT as a client does, whatever the partitions.

@@ -57,6 +57,8 @@ func (c *Cluster) NewNode() *Node {
 	var err error
 	n.Client, err = client.New(client.Config{Password: n.Config.AdminPassword, Dial: n.dialHTTP})
 	require.NoError(c.t, err)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.Nodes = append(c.Nodes, n)
 	return n
 }

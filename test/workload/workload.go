@@ -26,11 +26,15 @@ type Workload interface {
 	Counts() Counts
 }
 
-// Workers start their steps together on each beat, so that few requests make many races.
+// Workers start their steps together at each Beat of the clock, so that few requests make many races.
 const (
-	beat   = 100 * time.Millisecond
+	Beat   = 100 * time.Millisecond
 	spread = 10 * time.Millisecond
 )
+
+// stay is how many steps a worker takes through one client, on average. Were it one, a
+// stalled node would soon hold up every worker.
+const stay = 20
 
 // Run has workers take steps, each through the client that pick gives it, for as long as asked.
 func Run(ctx context.Context, w Workload, workers int, length time.Duration, seed uint64, pick func(*rand.Rand) *client.Client) {
@@ -39,9 +43,12 @@ func Run(ctx context.Context, w Workload, workers int, length time.Duration, see
 	for worker := range workers {
 		running.Go(func() {
 			random := rand.New(rand.NewPCG(seed, uint64(worker)))
-			for time.Since(start) < length && ctx.Err() == nil {
-				w.Step(ctx, pick(random), random)
-				time.Sleep(beat - time.Since(start)%beat + time.Duration(random.Int64N(int64(spread))))
+			for c := pick(random); time.Since(start) < length && ctx.Err() == nil; {
+				w.Step(ctx, c, random)
+				if random.IntN(stay) == 0 {
+					c = pick(random)
+				}
+				time.Sleep(time.Until(time.Now().Truncate(Beat).Add(Beat + time.Duration(random.Int64N(int64(spread))))))
 			}
 		})
 	}

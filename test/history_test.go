@@ -1,0 +1,58 @@
+package test
+
+import (
+	"flag"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"dynring/test/sim"
+	"dynring/test/workload"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", 4, "how many seeded runs each simulation makes")
+	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first")
+)
+
+// simulate has each seed pick a cluster and its faults, under the traffic of fresh workloads.
+// Once the faults end, the cluster must settle unaided, and the workloads give their verdict.
+func simulate(t *testing.T, length time.Duration, faults []sim.Fault, traffic func() []workload.Workload) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		o := sim.Options{Seed: seed, Nodes: []int{3, 5}[seed%2], Zones: int(seed % 3), Names: seed%4 < 2, Latency: time.Millisecond}
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			t.Logf("again: go test ./test -run '%s' -first-seed %d -seeds 1", t.Name(), seed)
+			sim.Run(t, o, func(t *testing.T, c *sim.Cluster) {
+				workloads := traffic()
+				var running sync.WaitGroup
+				for i, w := range workloads {
+					running.Go(func() { workload.Run(t.Context(), w, 8/len(workloads), length, seed<<8+uint64(i), c.AnyClient) })
+				}
+				c.Torment(length, faults)
+				running.Wait()
+				c.WaitSettled()
+				for _, w := range workloads {
+					t.Logf("%T: %+v", w, w.Counts())
+					require.NotZero(t, w.Counts().Done)
+					require.NoError(t, w.Check(t.Context(), c.Running()[0].Client))
+				}
+			})
+		})
+	}
+}
+
+func TestPlainRequestsAreLinearizableUnderFaults(t *testing.T) {
+	simulate(t, 20*time.Second, sim.Faults, func() []workload.Workload {
+		return []workload.Workload{&workload.Registers{Bucket: "plain"}}
+	})
+}
+
+func TestSetsKeepEveryAcknowledgedElementUnderFaults(t *testing.T) {
+	simulate(t, 15*time.Second, sim.Faults, func() []workload.Workload {
+		return []workload.Workload{&workload.Set{Bucket: "strict", Keys: 4}, &workload.Set{Bucket: "sloppy", Keys: 4, Sloppy: true}}
+	})
+}
