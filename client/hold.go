@@ -21,7 +21,7 @@ type Held struct {
 	first   Lease
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	renewed chan Lease
+	renewed chan time.Time
 	stopped chan struct{}
 }
 
@@ -51,7 +51,7 @@ func nobodyAnswered(err error) bool {
 }
 
 func (c *Client) keep(lease Lease) *Held {
-	h := &Held{client: c, first: lease, renewed: make(chan Lease, 1), stopped: make(chan struct{})}
+	h := &Held{client: c, first: lease, renewed: make(chan time.Time, 1), stopped: make(chan struct{})}
 	h.ctx, h.cancel = context.WithCancelCause(context.Background())
 	go func() {
 		defer close(h.stopped)
@@ -65,7 +65,7 @@ func (c *Client) keep(lease Lease) *Held {
 			case <-h.renewed:
 			default:
 			}
-			h.renewed <- lease
+			h.renewed <- lease.Expires
 		}
 	}()
 	return h
@@ -91,8 +91,8 @@ func (c *Client) renewBy(ctx context.Context, lease Lease, deadline time.Time) (
 // Lease returns the lease as it was granted.
 func (h *Held) Lease() Lease { return h.first }
 
-// Renewed delivers the lease after its latest renewal.
-func (h *Held) Renewed() <-chan Lease { return h.renewed }
+// Renewed delivers the lease's Expires after its latest renewal.
+func (h *Held) Renewed() <-chan time.Time { return h.renewed }
 
 // Context is for the work that the lock guards. It ends at Release, or with ErrLockLost as its
 // cause once a renewal is refused or only a quarter of the TTL is left.

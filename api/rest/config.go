@@ -108,7 +108,7 @@ func (a configAPI) put(c *call) error {
 	if err != nil {
 		return err
 	}
-	value, err := c.readBody(config.MaxValueSize)
+	value, err := c.readBody(wire.MaxConfigValueSize)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,9 @@ const (
 // MaxWait is the longest that a request may ask a node to wait.
 const MaxWait = 24 * time.Hour
 
+// MaxConfigValueSize is the most bytes in a configuration entry.
+const MaxConfigValueSize = 1 << 20
+
 // Grant answers a request that takes or renews a lock.
 type Grant struct {
 	Lease string `json:"lease"`
@@ -40,7 +43,7 @@ type LockPage struct {
 type ConfigEntry struct {
 	Path string `json:"path"`
 	Value
-	ETag string `json:"etag"`
+	ETag string `json:"etag,omitempty"`
 }
 
 // ConfigPage is part of the entries with a prefix. Only the last page has no cursor.

@@ -27,6 +27,10 @@ var commands = []func(*app) *cobra.Command{
 	newListCommand,
 	newImportCommand,
 	newExportCommand,
+	newLockCommand,
+	newWatchdogCommand,
+	newLocksCommand,
+	newConfigCommand,
 	newBenchCommand,
 }
 
