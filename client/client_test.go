@@ -58,7 +58,7 @@ func TestOnlySafeRequestsMoveToTheNextNode(t *testing.T) {
 		"bad input":   {refuse(400, "invalid"), ErrInvalid, ErrInvalid},
 		"time-out":    {refuse(504, "unknown_outcome"), ErrUnknownOutcome, nil},
 		"node's bug":  {refuse(500, "internal"), ErrUnknownOutcome, nil},
-		"proxy's 503": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(503) }, ErrUnknownOutcome, nil},
+		"proxy's 503": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }, ErrUnknownOutcome, nil},
 		"crash":       {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, ErrUnknownOutcome, nil},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"net/http"
@@ -29,16 +30,19 @@ func (a batchAPI) serve(c *call) error {
 	if err != nil {
 		return err
 	}
-	parts, err := a.run(c, ops)
+	results, err := a.run(c, ops)
 	if err != nil {
 		return err
 	}
-	c.sendJSON(http.StatusOK, parts...)
+	c.streamJSON(http.StatusOK, func(w *bufio.Writer) {
+		fmt.Fprint(w, "{")
+		writeArray(w, "results", len(results), func(i int) { writeResult(w, ops[i], results[i]) })
+		fmt.Fprint(w, "}")
+	})
 	return nil
 }
 
-// run returns the reply in parts, one for each result, which spares a copy of the whole.
-func (a batchAPI) run(c *call, ops []kv.Op) ([][]byte, error) {
+func (a batchAPI) run(c *call, ops []kv.Op) ([]kv.Result, error) {
 	if slices.ContainsFunc(ops, isGet) {
 		select {
 		case a.readers <- struct{}{}:
@@ -48,25 +52,13 @@ func (a batchAPI) run(c *call, ops []kv.Op) ([][]byte, error) {
 		}
 	}
 	results, err := a.store.Batch(c.r.Context(), c.args[0], ops)
-	if err != nil {
-		return nil, err
+	// Writes have happened by now, so only the gets can be refused, one by one.
+	for i := range results {
+		if err := c.lease.grow(sizeOf(results[i].Values)); err != nil {
+			results[i] = kv.Result{Err: err}
+		}
 	}
-	parts, comma := [][]byte{[]byte(`{"results":[`)}, []byte(",")
-	for i, result := range results {
-		if result.Err == nil {
-			result.Err = c.lease.grow(sizeAsJSON(result.Values))
-		}
-		part, err := wire.Marshal(resultOf(ops[i], result))
-		if err != nil {
-			return nil, err
-		}
-		results[i] = kv.Result{}
-		if i > 0 {
-			parts = append(parts, comma)
-		}
-		parts = append(parts, part)
-	}
-	return append(parts, []byte("]}\n")), nil
+	return results, err
 }
 
 func isGet(op kv.Op) bool   { return op.Get }
@@ -163,21 +155,23 @@ func decodePut(in *wire.Op, write *kv.Write) (err error) {
 	return err
 }
 
-func resultOf(op kv.Op, r kv.Result) wire.Result {
-	if r.Err != nil {
-		failure := httpErrorOf(r.Err)
-		return wire.Result{Status: failure.status, Error: new(failure.body())}
-	}
+func writeResult(w *bufio.Writer, op kv.Op, r kv.Result) {
 	result := wire.Result{Context: r.Context, Degraded: r.Degraded}
-	switch contents := contentsOf(r.Values); {
+	var values func()
+	switch {
+	case r.Err != nil:
+		failure := httpErrorOf(r.Err)
+		result.Status, result.Error = failure.status, new(failure.body())
 	case !op.Get:
 		result.Status = http.StatusNoContent
-	case len(contents) == 0:
+	case len(r.Values) == 0:
 		result.Status, result.Error = errNoSuchKey.status, new(errNoSuchKey.body())
-	case len(contents) == 1:
-		result.Status, result.Content = http.StatusOK, contents[0]
+	case len(r.Values) == 1:
+		result.Status, result.Content = http.StatusOK, describe(r.Values[0])
+		values = func() { wire.WriteField(w, "value", r.Values[0].Data) }
 	default:
-		result.Status, result.Siblings = http.StatusMultipleChoices, contents
+		result.Status = http.StatusMultipleChoices
+		values = func() { writeSiblings(w, r.Values) }
 	}
-	return result
+	writeObject(w, values, result)
 }

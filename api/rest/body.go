@@ -150,19 +150,16 @@ func brokenBody(received int, cause error) error {
 	return invalid("the body %s after %d bytes, and nothing was changed; send it again", problem, received)
 }
 
-// writePaced gives up on a client that stops reading.
-func (c *call) writePaced(parts [][]byte) {
-	controller := http.NewResponseController(c.w)
-	allowance := 0
-	for _, part := range parts {
-		for chunk := range slices.Chunk(part, stride) {
-			if allowance -= len(chunk); allowance < 0 {
-				_ = controller.SetWriteDeadline(time.Now().Add(stallTimeout))
-				allowance = stride - len(chunk)
-			}
-			if _, err := c.w.Write(chunk); err != nil {
-				return
-			}
+// pacedWriter gives up on a client that stops reading.
+type pacedWriter struct{ w http.ResponseWriter }
+
+func (p pacedWriter) Write(data []byte) (written int, err error) {
+	for chunk := range slices.Chunk(data, stride) {
+		_ = http.NewResponseController(p.w).SetWriteDeadline(time.Now().Add(stallTimeout))
+		n, err := p.w.Write(chunk)
+		if written += n; err != nil {
+			return written, err
 		}
 	}
+	return written, nil
 }

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -93,31 +94,33 @@ func (c *call) replyJSON(status int, v any) error {
 	return nil
 }
 
-func (c *call) sendJSON(status int, parts ...[]byte) {
+func (c *call) sendJSON(status int, body []byte) {
+	c.markJSON()
+	c.send(status, body)
+}
+
+func (c *call) markJSON() {
 	header := c.w.Header()
 	header["Content-Type"] = jsonType
 	header["Cache-Control"] = noStore // or a browser keeps a 300 for ever
-	c.send(status, parts...)
 }
 
-// send writes a reply whose body is the parts in turn. The caller has set its type.
-func (c *call) send(status int, parts ...[]byte) {
-	size := 0
-	for _, part := range parts {
-		size += len(part)
-	}
+// send writes a reply. The caller has set its type.
+func (c *call) send(status int, body []byte) {
+	_, _ = c.begin(status, len(body)).Write(body) // a client that has gone needs no answer
+}
+
+// begin writes a reply's headers, and returns where its body goes.
+func (c *call) begin(status, size int) io.Writer {
 	header := c.w.Header()
 	header["Content-Length"] = []string{strconv.Itoa(size)}
 	header["X-Content-Type-Options"] = noSniff
 	c.w.WriteHeader(status)
-	if c.r.Method == http.MethodHead {
-		return
+	switch {
+	case c.r.Method == http.MethodHead:
+		return io.Discard
+	case size > smallBody:
+		return pacedWriter{c.w}
 	}
-	if size > smallBody {
-		c.writePaced(parts)
-		return
-	}
-	for _, part := range parts {
-		_, _ = c.w.Write(part) // a client that has gone needs no answer
-	}
+	return c.w
 }

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"net/http"
@@ -61,10 +62,13 @@ func (a keyAPI) get(c *call) error {
 		}
 		return c.replyValue(value.ContentType, value.Data)
 	}
-	if err := c.lease.grow(sizeAsJSON(object.Values)); err != nil {
+	if err := c.lease.grow(sizeOf(object.Values)); err != nil {
 		return err
 	}
-	return c.replyJSON(http.StatusMultipleChoices, wire.Siblings{Context: object.Context, Siblings: contentsOf(object.Values)})
+	c.streamJSON(http.StatusMultipleChoices, func(w *bufio.Writer) {
+		writeObject(w, func() { writeSiblings(w, object.Values) }, wire.Siblings{Context: object.Context})
+	})
+	return nil
 }
 
 func (a keyAPI) put(c *call) error {
@@ -138,20 +142,4 @@ func (c *call) setContext(context string, degraded bool) {
 	if degraded {
 		header[wire.HeaderDegraded] = []string{"true"}
 	}
-}
-
-func contentsOf(values []kv.Value) []wire.Content {
-	contents := make([]wire.Content, len(values))
-	for i, v := range values {
-		contents[i] = wire.Content{Value: wire.NewValue(v.Data), ContentType: v.ContentType, Modified: v.Modified.UTC(), Expires: v.Expires.UTC()}
-	}
-	return contents
-}
-
-// sizeAsJSON estimates the memory that values take while they are sent: themselves, and their encoding.
-func sizeAsJSON(values []kv.Value) (size int) {
-	for _, v := range values {
-		size += 2 * len(v.Data)
-	}
-	return size
 }

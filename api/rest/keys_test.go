@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,16 @@ func TestSiblingsAndMissingKeysCarryAContext(t *testing.T) {
 	reply = serve(t, Config{KV: holding()}).do("GET", "/v1/kv/b/k", "")
 	require.Equal(t, 404, reply.status)
 	require.Equal(t, "seen", reply.header.Get(wire.HeaderContext))
+}
+
+func TestLargeSiblingsAreStreamedWhole(t *testing.T) {
+	values := []string{strings.Repeat("\x00€\"", builtWhole/8), strings.Repeat("\xff", 100_001)}
+	var body wire.Siblings
+	require.NoError(t, wire.Unmarshal([]byte(serve(t, Config{KV: holding(values...)}).do("GET", "/v1/kv/b/k", "").body), &body))
+	require.Len(t, body.Siblings, 2)
+	for i, value := range values {
+		require.True(t, reflect.DeepEqual(wire.NewValue([]byte(value)), body.Siblings[i].Value), "sibling %d differs", i)
+	}
 }
 
 func TestBadRequestsNeverReachTheStore(t *testing.T) {

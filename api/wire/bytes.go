@@ -3,6 +3,8 @@
 package wire
 
 import (
+	"bufio"
+	"encoding/base64"
 	"fmt"
 	"unicode/utf8"
 )
@@ -21,6 +23,31 @@ func Encode[B string | []byte](b B) Bytes {
 		return Bytes{Text: &text}
 	}
 	return Bytes{Base64: []byte(b)}
+}
+
+// WriteField writes b as a field of a JSON object, in the form that Encode picks. It goes
+// piece by piece, since escapes can make text six times as long. Errors show when w is flushed.
+func WriteField(w *bufio.Writer, name string, b []byte) {
+	const pieceSize = 32 << 10
+	if !utf8.Valid(b) {
+		fmt.Fprintf(w, `"%s_base64":"`, name)
+		encoder := base64.NewEncoder(base64.StdEncoding, w)
+		_, _ = encoder.Write(b)
+		_ = encoder.Close()
+		fmt.Fprint(w, `"`)
+		return
+	}
+	fmt.Fprintf(w, `"%s":"`, name)
+	for len(b) > 0 {
+		n := min(len(b), pieceSize)
+		for n < len(b) && !utf8.RuneStart(b[n]) {
+			n++
+		}
+		quoted, _ := Marshal(string(b[:n])) // a string always encodes
+		_, _ = w.Write(quoted[1 : len(quoted)-len("\"\n")])
+		b = b[n:]
+	}
+	fmt.Fprint(w, `"`)
 }
 
 // Present reports whether either form was given. An empty string counts.

@@ -19,10 +19,10 @@ func ParseDuration(s string) (time.Duration, error) {
 	if s == "" || parts == nil {
 		return 0, bad
 	}
-	var daysAsHours, rest time.Duration
+	var days, rest time.Duration // time knows no days, so they are read as hours and scaled
 	var err error
 	if parts[1] != "" {
-		if daysAsHours, err = time.ParseDuration(parts[1] + "h"); err != nil {
+		if days, err = time.ParseDuration(parts[1] + "h"); err != nil {
 			return 0, bad
 		}
 	}
@@ -31,10 +31,10 @@ func ParseDuration(s string) (time.Duration, error) {
 			return 0, bad
 		}
 	}
-	if daysAsHours > (math.MaxInt64-rest)/24 {
+	if days > (math.MaxInt64-rest)/24 {
 		return 0, fmt.Errorf("%q is too long; a duration is at most 292 years", s)
 	}
-	return 24*daysAsHours + rest, nil
+	return 24*days + rest, nil
 }
 
 // ParseTTL reads a time to live: a duration above zero, or "none" for NoExpiry.

@@ -47,7 +47,7 @@ type Content struct {
 // Siblings is the body of a 300: the concurrent versions of a key.
 type Siblings struct {
 	Context  string    `json:"context"`
-	Siblings []Content `json:"siblings"`
+	Siblings []Content `json:"siblings,omitempty"`
 }
 
 // KeyPage is one page of a bucket's keys. Only the last page has no cursor.

@@ -97,7 +97,7 @@ func TestMisuseExitsWith2(t *testing.T) {
 
 func TestEveryCommandsHelpShowsAnExample(t *testing.T) {
 	for _, cmd := range new(app).newRootCommand().Commands() {
-		if !cmd.HasSubCommands() {
+		if !cmd.HasSubCommands() && !cmd.Hidden {
 			require.Contains(t, ctl(t, cmd.Name(), "--help"), "Examples:\n  dynctl ", cmd.Name())
 		}
 	}

@@ -45,7 +45,7 @@ func readJSONLines(file io.Reader, visit visitor) error {
 }
 
 func (in jsonRecord) decode() (r record, err error) {
-	if r.key, err = in.Key.Decode(); err != nil {
+	if r.key, err = in.Decode(); err != nil { // of the shallower embedded field, Key
 		return r, err
 	}
 	values := in.Siblings
