@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -88,6 +89,16 @@ func New(config Config) (*Client, error) {
 		c.nodes = append(c.nodes, node)
 	}
 	return c, nil
+}
+
+// With returns a client that has the same login and connections, and more nodes, given as
+// HOST:PORT, to go on to.
+func (c *Client) With(addresses []string) *Client {
+	wider := &Client{nodes: slices.Clone(c.nodes), user: c.user, password: c.password, timeout: c.timeout, transport: c.transport}
+	for _, address := range addresses {
+		wider.nodes = append(wider.nodes, url.URL{Scheme: c.nodes[0].Scheme, Host: address})
+	}
+	return wider
 }
 
 // Close drops the idle connections.

@@ -98,7 +98,7 @@ func (u *Upkeep) nextFloor(ctx context.Context, m *topology.Map) (record.Time, b
 	floor, due := record.Never, record.Never
 	for _, member := range m.Members {
 		report, up := reports[member.ID]
-		if !up || !report.Meshed {
+		if !up || len(report.Unreached) > 0 {
 			return 0, false
 		}
 		if floor = min(floor, record.TimeOf(report.Clock.Add(-purgeLag))); report.Due >= m.Horizon {

@@ -149,12 +149,12 @@ func (c *Cluster) checkDead(ctx context.Context, member topology.Member, newcome
 }
 
 func addMember(m *topology.Map, newcomer topology.Member) {
-	newcomer.State = topology.Joining
+	newcomer.State = topology.Arriving
 	if old := named(m, newcomer.Name); old != nil {
 		if newcomer.Zone == old.Zone {
 			newcomer.Tokens = old.Tokens // so that nothing else moves
 		}
-		if old.State != topology.Joining {
+		if old.Owns() || old.State == topology.Rebuilding {
 			newcomer.State = topology.Rebuilding
 		}
 		dismiss(m, old, true)
@@ -167,7 +167,7 @@ func addMember(m *topology.Map, newcomer topology.Member) {
 
 // dismiss starts a member's way out. One that owns nothing yet just goes.
 func dismiss(m *topology.Map, member *topology.Member, lost bool) {
-	if id := member.ID; member.State == topology.Joining || member.State == topology.Rebuilding {
+	if id := member.ID; !member.Owns() {
 		m.Members = slices.DeleteFunc(m.Members, func(other topology.Member) bool { return other.ID == id })
 		return
 	}

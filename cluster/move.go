@@ -76,14 +76,20 @@ func (c *Cluster) steer(ctx context.Context) {
 	for ctx.Err() == nil {
 		m, replaced := c.cfg.Maps.Watch()
 		delay := time.Second
+		if slices.ContainsFunc(m.Members, func(member topology.Member) bool { return member.State == topology.Arriving }) {
+			delay /= 10
+		}
 		changed, err := c.steerVoters(ctx, m)
-		if err == nil && !changed && m.Moving() {
-			err = c.finishMove(ctx, m)
+		busy := m.Moving() || slices.ContainsFunc(m.Members, func(member topology.Member) bool {
+			return member.State == topology.Arriving && c.reaches(member.ID)
+		})
+		if err == nil && !changed && busy {
+			err = c.steerMove(ctx, m)
 		}
 		if err != nil {
 			c.cfg.Log.Debug("cannot steer yet", "error", err)
 		}
-		if changed || m.Moving() || c.votersWillChange(m) {
+		if changed || busy || c.votersWillChange(m) {
 			delay = 50 * time.Millisecond * time.Duration(1+len(m.Members)/10)
 		}
 		pause(ctx, delay, replaced)
@@ -113,18 +119,42 @@ func (c *Cluster) votersWillChange(m *topology.Map) bool {
 	return add != 0 || remove != 0
 }
 
-func (c *Cluster) finishMove(ctx context.Context, m *topology.Map) error {
-	if len(c.holdUps(m, c.Reports(ctx))) > 0 {
+func (c *Cluster) steerMove(ctx context.Context, m *topology.Map) error {
+	reports := c.Reports(ctx)
+	states := newcomerStates(m, reports)
+	if len(states) == 0 && (!m.Moving() || len(c.holdUps(m, reports)) > 0) {
 		return nil
 	}
 	_, err := c.Change(ctx, func(next *topology.Map) error {
 		if next.MoveEpoch != m.MoveEpoch {
 			return ErrNoChange
 		}
-		next.FinishMove()
+		if len(states) == 0 {
+			next.FinishMove()
+		}
+		for id, state := range states {
+			if member := next.Member(id); member != nil {
+				member.State = state
+			}
+		}
 		return nil
 	})
 	return err
+}
+
+// newcomerStates returns the newcomers that are to enter the move, or to step out of it.
+func newcomerStates(m *topology.Map, reports map[topology.NodeID]Report) map[topology.NodeID]topology.State {
+	states := map[topology.NodeID]topology.State{}
+	isUp := func(id topology.NodeID) bool { _, up := reports[id]; return up }
+	for _, member := range m.Members {
+		switch report, up := reports[member.ID]; {
+		case member.State == topology.Arriving && up && report.Epoch >= m.Epoch && !slices.ContainsFunc(report.Unreached, isUp):
+			states[member.ID] = topology.Joining
+		case member.State == topology.Joining && !up:
+			states[member.ID] = topology.Arriving
+		}
+	}
+	return states
 }
 
 // holdUps says, by node, what a move still waits for.
@@ -146,7 +176,7 @@ func (c *Cluster) holdUps(m *topology.Map, reports map[topology.NodeID]Report) m
 	for _, id := range m.Fetchers() {
 		switch report, up := reports[id]; {
 		case !up:
-			reasons[id] = "is down; start it, or call the move off with dynctl node cancel"
+			reasons[id] = "is down; start, replace or remove it, or call the move off with dynctl node cancel"
 		case report.Fetch.MoveEpoch == m.MoveEpoch && report.Fetch.Problem != "":
 			reasons[id] = "cannot fetch its data: " + report.Fetch.Problem
 		case report.Fetch.MoveEpoch != m.MoveEpoch || !report.Fetch.Done:

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"dynring/quorum"
-	"dynring/topology"
 )
 
 // soloWait is how long a starting node waits for peers before it is ready without them.
@@ -21,8 +20,8 @@ func (c *Cluster) Ready() error {
 	case m == nil:
 		return c.unformed()
 	}
-	if self := m.Member(c.self); self != nil && (self.State == topology.Joining || self.State == topology.Rebuilding) {
-		return quorum.Errorf(quorum.ErrUnavailable, "this node is %s, and has fetched %.0f%% of its data", self.State, 100*c.fetched.Load().Progress)
+	if self := m.Member(c.self); self != nil && !self.Owns() {
+		return quorum.Errorf(quorum.ErrUnavailable, "this node is %s, and has fetched %.0f%% of its data", stateName(self.State), 100*c.fetched.Load().Progress)
 	}
 	if c.wasReady.Load() || time.Since(c.started) > soloWait {
 		return nil

@@ -141,7 +141,7 @@ func (c *Cluster) Cancel(ctx context.Context, name string) error {
 		switch member.State {
 		case topology.Active:
 			return quorum.Errorf(ErrRefused, "%s is neither joining nor leaving; to take it out, use dynctl node remove", name)
-		case topology.Joining, topology.Rebuilding:
+		case topology.Arriving, topology.Joining, topology.Rebuilding:
 			dismiss(m, member, false)
 			member = named(m, name) // the one that it was to replace, if any
 		case topology.Leaving:

@@ -17,13 +17,13 @@ import (
 // Report is what a node says about itself when asked.
 type Report struct {
 	status.Report
-	Epoch  uint64      `msgpack:"epoch"`
-	Clock  time.Time   `msgpack:"clock"`
-	Skewed bool        `msgpack:"skewed"`
-	Meshed bool        `msgpack:"meshed"` // it is connected to every member
-	Led    bool        `msgpack:"led"`    // it knows ZAB's leader
-	Fetch  fetchState  `msgpack:"fetch"`
-	Due    record.Time `msgpack:"due"` // a horizon past it would free space
+	Epoch     uint64            `msgpack:"epoch"`
+	Clock     time.Time         `msgpack:"clock"`
+	Skewed    bool              `msgpack:"skewed"`
+	Unreached []topology.NodeID `msgpack:"unreached"` // members that it has no connection to
+	Led       bool              `msgpack:"led"`       // it knows ZAB's leader
+	Fetch     fetchState        `msgpack:"fetch"`
+	Due       record.Time       `msgpack:"due"` // a horizon past it would free space
 }
 
 // AddReporter lets a part fill in its fields of this node's reports. Call it before Open.
@@ -33,8 +33,8 @@ func (c *Cluster) report() Report {
 	m := c.cfg.Maps.Current()
 	r := Report{
 		Epoch: m.Epoch, Clock: c.cfg.Now(), Skewed: c.ClockSkew() != nil, Fetch: *c.fetched.Load(),
-		Meshed: !slices.ContainsFunc(c.peers(m), func(id topology.NodeID) bool { return !c.reaches(id) }),
-		Led:    c.cfg.Consensus.Group().Leader != 0,
+		Unreached: slices.DeleteFunc(c.peers(m), c.reaches),
+		Led:       c.cfg.Consensus.Group().Leader != 0,
 	}
 	for _, fill := range c.reporters {
 		fill(&r)
@@ -63,18 +63,26 @@ func (c *Cluster) Status(ctx context.Context) status.Cluster {
 	for _, member := range m.Members {
 		report, up := reports[member.ID]
 		node := status.Node{
-			Name: member.Name, ID: member.ID.String(), Zone: member.Zone, State: string(member.State),
+			Name: member.Name, ID: member.ID.String(), Zone: member.Zone, State: stateName(member.State),
 			Up: up, Ownership: shares[member.ID], Role: group.role(member.ID), Report: report.Report,
 		}
 		if n, known := c.cfg.Directory.Node(member.ID); known {
 			node.Address = n.Address(n.HTTPPort)
 		}
 		s.Nodes = append(s.Nodes, node)
-		s.Settled = s.Settled && up && report.Hints == 0 && report.Epoch == m.Epoch && report.Meshed && report.Led
+		s.Settled = s.Settled && up && report.Hints == 0 && report.Epoch == m.Epoch && len(report.Unreached) == 0 && report.Led && member.State == topology.Active
 	}
 	slices.SortStableFunc(s.Nodes, func(a, b status.Node) int { return strings.Compare(a.Name, b.Name) })
 	s.Move, s.Advice = c.moveStatus(m, reports), advice(m, reports, group)
 	return s
+}
+
+// stateName spares users the difference between arriving and joining.
+func stateName(s topology.State) string {
+	if s == topology.Arriving {
+		s = topology.Joining
+	}
+	return string(s)
 }
 
 func (g Group) role(id topology.NodeID) string {

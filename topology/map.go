@@ -18,9 +18,12 @@ const MaxN = 15
 // State is a member's part in the ring.
 type State string
 
-// A move is under way while any member is not Active. Until it ends, records belong both
-// to the ring of Active and Leaving members and to the ring of all but the Leaving.
+// A move is under way while any member is Joining, Rebuilding or Leaving. Until it ends,
+// records belong both to the ring as it is and to the ring as it will be.
 const (
+	// Arriving is on neither ring. A newcomer is so until the others can reach it, and again
+	// if it goes down, since quorums would wait for it.
+	Arriving   State = "arriving"
 	Joining    State = "joining"
 	Rebuilding State = "rebuilding" // joins in the place of a lost member
 	Active     State = "active"
@@ -37,6 +40,11 @@ type Member struct {
 	// Lost marks a Leaving member whose disk is gone: nobody waits for it.
 	Lost bool `msgpack:"lost,omitempty"`
 }
+
+func (m Member) moves() bool { return m.State != Active && m.State != Arriving }
+
+// Owns reports whether the member is on the ring that holds the data now.
+func (m Member) Owns() bool { return m.State == Active || m.State == Leaving }
 
 // Map is the cluster's shape at one epoch. Change it only inside Edit.
 type Map struct {
@@ -89,7 +97,7 @@ func (m *Map) ChooseTokens(newcomer Member) []ring.Token {
 			taken = append(taken, member.Tokens...)
 		}
 	}
-	return ring.ChooseTokens(m.ringNodes(Active, Joining, Rebuilding), newcomer.Zone, m.N, taken, uint64(newcomer.ID))
+	return ring.ChooseTokens(m.ringNodes(Active, Arriving, Joining, Rebuilding), newcomer.Zone, m.N, taken, uint64(newcomer.ID))
 }
 
 func (m *Map) ringNodes(states ...State) (nodes []ring.Node[NodeID]) {
@@ -105,7 +113,7 @@ func (m *Map) ringNodes(states ...State) (nodes []ring.Node[NodeID]) {
 func (m *Map) Refresh() {
 	m.current = ring.New(m.ringNodes(Active, Leaving))
 	m.next = m.current
-	if slices.ContainsFunc(m.Members, func(member Member) bool { return member.State != Active }) {
+	if slices.ContainsFunc(m.Members, Member.moves) {
 		m.next = ring.New(m.ringNodes(Active, Joining, Rebuilding))
 	}
 	m.edges = m.ringEdges()

@@ -11,7 +11,7 @@ func (m *Map) Moving() bool { return len(m.moveGoal()) > 0 }
 // moveGoal lists all that the move under way changes, in a fixed order.
 func (m *Map) moveGoal() (changes []string) {
 	for _, member := range m.Members {
-		if member.State != Active {
+		if member.moves() {
 			changes = append(changes, fmt.Sprint(member.ID, member.State, member.Lost))
 		}
 	}
@@ -33,8 +33,10 @@ func (m *Map) moveGoal() (changes []string) {
 // FinishMove, inside Edit, makes the owners to be the owners.
 func (m *Map) FinishMove() {
 	m.Members = slices.DeleteFunc(m.Members, func(member Member) bool { return member.State == Leaving })
-	for i := range m.Members {
-		m.Members[i].State = Active
+	for i, member := range m.Members {
+		if member.moves() {
+			m.Members[i].State = Active
+		}
 	}
 	for name, s := range m.Spaces {
 		if s.NextN != 0 {

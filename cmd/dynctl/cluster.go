@@ -50,6 +50,12 @@ func printStatus(w io.Writer, cluster status.Cluster) {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%.1f%%\t%s\t%s\n", printable(n.Name), cmp.Or(n.Address, "-"),
 			cmp.Or(printable(n.Zone), "-"), n.State, up, 100*n.Ownership, cmp.Or(n.Role, "-"), report)
 	}
+	if move := cluster.Move; move != nil {
+		fmt.Fprintf(w, "\ndata is moving, %.0f%% done\n", 100*move.Progress)
+		for _, reason := range move.WaitsFor {
+			fmt.Fprintln(w, " ", printable(reason))
+		}
+	}
 	if len(cluster.Advice) > 0 {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(cluster.Advice, "\n"))
 	}

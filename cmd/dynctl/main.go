@@ -31,6 +31,8 @@ var commands = []func(*app) *cobra.Command{
 	newWatchdogCommand,
 	newLocksCommand,
 	newConfigCommand,
+	newBucketCommand,
+	newNodeCommand,
 	newBenchCommand,
 }
 

@@ -51,10 +51,7 @@ It becomes the only voter, and the lost nodes are removed and can never return.`
 }
 
 func confirmRecovery(plan status.Removal, lost []string, yes bool, in io.Reader, out io.Writer) error {
-	text := "This makes this node the only voter, and bars for good: " + strings.Join(lost, ", ") + "\n"
-	for _, warning := range plan.Warnings {
-		text += "  - " + warning + "\n"
-	}
+	text := fmt.Sprintf("This makes this node the only voter, and bars for good: %s\n  - %s\n", strings.Join(lost, ", "), strings.Join(plan.Warnings, "\n  - "))
 	if !yes {
 		text += "Go on? [y/N] "
 	}
