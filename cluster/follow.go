@@ -77,11 +77,14 @@ func (c *Cluster) adopt(m *topology.Map) error {
 // leave does not store the map, since the removal of a lost node can be called off.
 func (c *Cluster) leave(old, m *topology.Map) error {
 	err := fmt.Errorf("this node was removed from cluster %s, and its data is out of date; to add the machine again, empty its data folder", m.Cluster)
-	if old != nil && old.Member(c.self).State == topology.Leaving && m.Member(c.self) == nil && c.wasReady.Load() {
+	if old != nil && old != c.cfg.Folder.Map && old.Member(c.self).State == topology.Leaving && m.Member(c.self) == nil {
 		c.cfg.Log.Info("this node has handed over its data and left the cluster")
-		// Requests that are still open finish under the new map.
-		c.cfg.Maps.Install(m)
-		c.end(nil)
+		c.cfg.Maps.Install(m) // for the requests that are still open
+		go func() {
+			// A peer with the old map would miss this node.
+			askAll[[]byte](c.ctx, c, c.peers(m), transport.MethodMap, mapCall{m.Epoch})
+			c.end(nil)
+		}()
 		return nil
 	}
 	c.end(err)

@@ -140,21 +140,25 @@ func (e *Engine) newRequest(ctx context.Context, o Options, lease Lease, timeout
 
 func (r *request) end() { r.lease.Release() }
 
-// caughtUp reports whether err came of an outdated map, and the request now has a newer one.
+// caughtUp reports whether err, after which nothing was written, may have come of an
+// outdated map, and the request now has a newer one.
 func (r *request) caughtUp(err error) bool {
-	if err == nil {
-		return false
-	}
-	stale, ok := errors.AsType[*staleError](err)
-	if !ok {
-		return false
-	}
+	return errors.Is(err, ErrUnavailable) && r.takeNewerMap(err)
+}
+
+// takeNewerMap goes on to the map that this node has got meanwhile, or that err tells of.
+// Under the old one, owners that have since left only look dead.
+func (r *request) takeNewerMap(err error) bool {
 	ctx, cancel := context.WithDeadline(r.ctx, r.deadline)
 	defer cancel()
-	if ctx.Err() != nil || r.cfg.CatchUp(ctx, stale.node, r.m.Epoch+1) != nil {
+	if stale, ok := errors.AsType[*staleError](err); ok && ctx.Err() == nil {
+		_ = r.cfg.CatchUp(ctx, stale.node, r.m.Epoch+1) // if it fails, there is no newer map
+	}
+	m := r.cfg.Maps.Current()
+	if m == r.m || ctx.Err() != nil {
 		return false
 	}
-	r.m = r.cfg.Maps.Current()
+	r.m = m
 	return true
 }
 

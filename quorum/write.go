@@ -76,7 +76,7 @@ func (r *request) complete(d *delivery, records []record.Record) (bool, error) {
 	for first := true; ; first = false {
 		d.send(records)
 		degraded, err := d.wait(ErrUnknownOutcome)
-		if r.caughtUp(err) {
+		if err != nil && r.takeNewerMap(err) { // to merge the same records twice does no harm
 			if d, err = r.plan(records[0].Key); err == nil {
 				continue
 			}

@@ -88,23 +88,24 @@ func TestEmptyNewcomersNeverAnswerNotFound(t *testing.T) {
 	})
 }
 
-func TestWriteRoutedByAnOldMapReachesTheNewOwners(t *testing.T) {
-	sim.Run(t, sim.Options{Configure: func(c *node.Config) { c.RequestTimeout, c.HintLimit = time.Minute, 0 }}, func(t *testing.T, c *sim.Cluster) {
+func TestWritesRoutedByAnOldMapReachTheNewOwners(t *testing.T) {
+	sim.Run(t, sim.Options{Configure: func(c *node.Config) { c.HintLimit = 0 }}, func(t *testing.T, c *sim.Cluster) {
+		// Its writes are on their way for longer than a move takes.
 		late := c.Nodes[2]
-		c.Isolate(late)
+		for _, n := range c.Except(late) {
+			c.SetRoute(late, n, memnet.Route{Delay: 400 * time.Millisecond})
+		}
 		var writers sync.WaitGroup
 		for i := range movedKeys {
 			writers.Go(func() {
-				if _, err := late.Client.Put(t.Context(), "moved", fmt.Sprint(i), []byte(fmt.Sprint("value ", i)), client.WriteOptions{}); err != nil {
+				time.Sleep(time.Duration(i) * 50 * time.Millisecond)
+				if _, err := late.Client.Put(t.Context(), "moved", fmt.Sprint(i), []byte("v"), client.WriteOptions{}); err != nil {
 					t.Errorf("key %d: %v", i, err)
 				}
 			})
 		}
-		newcomer := c.Add()
-		c.SetRoute(late, newcomer, memnet.Route{Cut: true})
-		c.SetRoute(newcomer, late, memnet.Route{Cut: true})
-		c.WaitReady(newcomer)
-		c.Heal()
+		time.Sleep(time.Second)
+		c.WaitReady(c.Add())
 		writers.Wait()
 		for i := range movedKeys {
 			owners, _ := c.Owners("moved", fmt.Sprint(i))
