@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -72,6 +73,22 @@ func TestManyKeysSpanBatchesAndPages(t *testing.T) {
 	text, err := os.ReadFile(out)
 	require.NoError(t, err)
 	require.Equal(t, slices.Sorted(slices.Values(lines)), slices.Sorted(strings.FieldsSeq(string(text))))
+}
+
+func TestLargeValuesRoundTrip(t *testing.T) {
+	in, out, bucket := t.TempDir(), t.TempDir(), newBucket()
+	value := func(i int) []byte { return bytes.Repeat([]byte{0xff, byte(i)}, 300_000) }
+	const count = 30 // more than are asked for before their size is known
+	for i := range count {
+		require.NoError(t, os.WriteFile(filepath.Join(in, fmt.Sprint(i)), value(i), 0o600))
+	}
+	ctl(t, "import", bucket, in)
+	ctl(t, "export", bucket, out)
+	for i := range count {
+		data, err := os.ReadFile(filepath.Join(out, fmt.Sprint(i)))
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(value(i), data), "file %d differs", i)
+	}
 }
 
 func TestOnlyJSONLinesHoldSiblings(t *testing.T) {

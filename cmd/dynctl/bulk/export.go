@@ -187,11 +187,7 @@ func (ex *exporter) fetch(ctx context.Context, keys []string, fetched chan<- []r
 
 // get returns the keys to ask for again, or an error if asking again would not help.
 func (ex *exporter) get(ctx context.Context, keys []string) (records []record, again []string, err error) {
-	ops := make([]client.Op, len(keys))
-	for i, key := range keys {
-		ops[i] = client.Op{Kind: client.OpGet, Key: key}
-	}
-	results, err := ex.client.Batch(ctx, ex.bucket, ops, client.BatchOptions{R: ex.R})
+	results, err := ex.read(ctx, keys)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -210,6 +206,19 @@ func (ex *exporter) get(ctx context.Context, keys []string) (records []record, a
 		err = nil
 	}
 	return records, again, err
+}
+
+// read fetches a lone key as raw bytes. Batches shrink to that when values are large, where JSON costs most.
+func (ex *exporter) read(ctx context.Context, keys []string) ([]client.Result, error) {
+	if len(keys) == 1 && ex.batchKeys.Load() < firstBatchKeys {
+		object, err := ex.client.Get(ctx, ex.bucket, keys[0], client.ReadOptions{R: ex.R})
+		return []client.Result{{Object: object, Err: err}}, nil
+	}
+	ops := make([]client.Op, len(keys))
+	for i, key := range keys {
+		ops[i] = client.Op{Kind: client.OpGet, Key: key}
+	}
+	return ex.client.Batch(ctx, ex.bucket, ops, client.BatchOptions{R: ex.R})
 }
 
 func (ex *exporter) adapt(records []record) {
