@@ -31,14 +31,18 @@ type Badger struct {
 	tables *directory
 
 	mu      sync.Mutex
-	version uint64         // of the last durable commit
-	pinned  map[uint64]int // readers by the version that they read
-	issued  uint64         // only Commit touches it
+	version uint64      // of the last durable commit
+	era     uint64      // counts the collections of the value log
+	pinned  map[pin]int // counts readers
+	issued  uint64      // only Commit touches it
 }
+
+// pin is what a reader keeps on the disk.
+type pin struct{ version, era uint64 }
 
 // OpenBadger opens a data folder, making it if need be.
 func OpenBadger(dir string, log *slog.Logger) (_ *Badger, err error) {
-	b := &Badger{pinned: map[uint64]int{}}
+	b := &Badger{pinned: map[pin]int{}}
 	if b.folder, err = openFolder(dir); err != nil {
 		return nil, err
 	}
@@ -58,7 +62,7 @@ func (b *Badger) open(dir string, log *slog.Logger) (err error) {
 		WithLogger(badgerLog{log}).WithSyncWrites(true).WithDetectConflicts(false).WithMetricsEnabled(false).
 		WithCompression(options.None).WithBlockCacheSize(0).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).
-		WithValueThreshold(valueThreshold).WithValueLogFileSize(MaxStateSize + 1<<20))
+		WithValueThreshold(valueThreshold).WithValueLogMaxEntries(logEntries).WithValueLogFileSize(MaxStateSize + 1<<20))
 	if err != nil {
 		return err
 	}
@@ -97,7 +101,7 @@ func (b *Badger) Commit(entries []Entry) error {
 	for _, e := range entries {
 		var err error
 		if e.Value == nil {
-			err = txn.Delete(e.Key)
+			err = txn.SetEntry(&badger.Entry{Key: e.Key, UserMeta: deletedMark})
 		} else {
 			err = txn.Set(e.Key, e.Value)
 		}
@@ -115,13 +119,20 @@ func (b *Badger) Commit(entries []Entry) error {
 
 	b.mu.Lock()
 	b.version = b.issued
+	b.mu.Unlock()
+	b.allowDiscard()
+	return nil
+}
+
+// allowDiscard lets compaction drop the versions that no reader can see.
+func (b *Badger) allowDiscard() {
+	b.mu.Lock()
 	oldest := b.version
-	for version := range b.pinned {
-		oldest = min(oldest, version)
+	for pin := range b.pinned {
+		oldest = min(oldest, pin.version)
 	}
 	b.mu.Unlock()
 	b.db.SetDiscardTs(oldest)
-	return nil
 }
 
 // Get implements Disk.
@@ -136,10 +147,10 @@ func (b *Badger) Snapshot() DiskSnapshot { return b.pin() }
 
 func (b *Badger) pin() badgerSnapshot {
 	b.mu.Lock()
-	version := b.version
-	b.pinned[version]++
+	p := pin{b.version, b.era}
+	b.pinned[p]++
 	b.mu.Unlock()
-	return badgerSnapshot{b, b.db.NewTransactionAt(version, false)}
+	return badgerSnapshot{b, p, b.db.NewTransactionAt(p.version, false)}
 }
 
 // Erase implements Disk.
@@ -150,12 +161,13 @@ func (b *Badger) Close() error { return errors.Join(b.db.Close(), b.tables.Close
 
 type badgerSnapshot struct {
 	disk *Badger
+	pin  pin
 	txn  *badger.Txn
 }
 
 func (s badgerSnapshot) Get(key []byte) ([]byte, error) {
 	item, err := s.txn.Get(key)
-	if errors.Is(err, badger.ErrKeyNotFound) {
+	if errors.Is(err, badger.ErrKeyNotFound) || err == nil && isMark(item) {
 		return nil, nil
 	}
 	if err != nil {
@@ -194,19 +206,18 @@ func (s badgerSnapshot) Scan(lower, upper []byte, reverse bool, visit func([]byt
 		if above && reverse {
 			continue
 		}
-		if above || bytes.Compare(key, lower) < 0 || !visit(key, int(it.Item().ValueSize()), value) {
+		if above || bytes.Compare(key, lower) < 0 || !isMark(it.Item()) && !visit(key, int(it.Item().ValueSize()), value) {
 			return
 		}
 	}
 }
 
 func (s badgerSnapshot) Close() {
-	version := s.txn.ReadTs()
 	s.txn.Discard()
 	s.disk.mu.Lock()
 	defer s.disk.mu.Unlock()
-	if s.disk.pinned[version]--; s.disk.pinned[version] == 0 {
-		delete(s.disk.pinned, version)
+	if s.disk.pinned[s.pin]--; s.disk.pinned[s.pin] == 0 {
+		delete(s.disk.pinned, s.pin)
 	}
 }
 

@@ -172,7 +172,6 @@ func (s *Store) add(b *batch, c *change) {
 
 // commitLoop is the group commit that Badger lacks.
 func (s *Store) commitLoop() {
-	defer close(s.stopped)
 	var number uint64
 	for range s.wake {
 		for {
@@ -221,6 +220,9 @@ func (s *Store) commit(b *batch, number uint64) error {
 		p.slot.put(p.key, b.states[i])
 		for _, observe := range s.observers {
 			observe(b.entries[i].Key, p.durable, b.states[i])
+		}
+		if p.durable.State != nil {
+			s.churn.Add(int64(2*len(p.key) + len(p.durable.State) + entryOverhead))
 		}
 		p.durable = b.states[i]
 	}

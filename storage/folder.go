@@ -79,10 +79,13 @@ func (f *folder) Free() (int64, error) {
 	return int64(stat.Bavail * uint64(stat.Bsize)), nil
 }
 
-// Used implements Disk. It counts blocks, since Badger's files are sparse.
-func (f *folder) Used() (used int64) {
+// Used implements Disk.
+func (f *folder) Used() int64 { return allocated(f.path) }
+
+// allocated counts blocks, since Badger's files are sparse.
+func allocated(dir string) (used int64) {
 	// Compaction removes files as we go; what cannot be read is left out.
-	_ = filepath.Walk(f.path, func(_ string, info fs.FileInfo, err error) error {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil {
 			if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 				used += stat.Blocks * 512

@@ -4,6 +4,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -40,6 +41,7 @@ type Store struct {
 
 	generation       atomic.Uint64
 	damaged, commits atomic.Uint64
+	churn            atomic.Int64 // bytes replaced or deleted, until the reclaimer takes note
 
 	mu      sync.Mutex
 	pending map[string]*pendingKey
@@ -48,7 +50,8 @@ type Store struct {
 	free    int64
 	closed  bool
 	wake    chan struct{}
-	stopped chan struct{}
+	cancel  context.CancelFunc
+	tasks   sync.WaitGroup
 
 	// quiet is held from the start of a commit until its observers have heard of it.
 	// It is a channel because a fake clock stands still while anything waits for a mutex.
@@ -68,9 +71,14 @@ func Open(disk Disk, cfg Config) (*Store, error) {
 	}
 	s := &Store{
 		disk: disk, cfg: cfg, cache: newCache(cfg.CacheSize), pending: map[string]*pendingKey{}, free: free,
-		wake: make(chan struct{}, 1), stopped: make(chan struct{}), quiet: make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), quiet: make(chan struct{}, 1),
 	}
-	go s.commitLoop()
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancel = cancel
+	s.tasks.Go(s.commitLoop)
+	if disk, ok := disk.(*Badger); ok {
+		s.tasks.Go(func() { s.reclaimLoop(ctx, disk) })
+	}
 	return s, nil
 }
 
@@ -82,7 +90,8 @@ func (s *Store) Close() {
 		close(s.wake)
 	}
 	s.mu.Unlock()
-	<-s.stopped
+	s.cancel()
+	s.tasks.Wait()
 }
 
 // Observe adds an observer.
