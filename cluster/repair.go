@@ -34,7 +34,7 @@ func (u *Upkeep) StartRepair(scrub bool) error {
 	defer u.mu.Unlock()
 	if run := u.run; run != nil && !run.result.Done {
 		if scrub && !run.result.Scrub {
-			return quorum.Errorf(quorum.ErrConflict, "a repair without a scrub is under way; try again when it has ended")
+			return quorum.Errorf(ErrRefused, "a repair without a scrub is under way; try again when it has ended")
 		}
 		return nil
 	}

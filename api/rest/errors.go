@@ -26,6 +26,7 @@ var statuses = []struct {
 	{kv.ErrTooLarge, http.StatusRequestEntityTooLarge, wire.CodeTooLarge},
 	{kv.ErrContextRequired, http.StatusPreconditionRequired, wire.CodeContextRequired},
 	{cluster.ErrNoMember, http.StatusNotFound, wire.CodeNotFound},
+	{cluster.ErrNoRepair, http.StatusNotFound, wire.CodeNotFound},
 	{cluster.ErrRefused, http.StatusConflict, wire.CodeRefused},
 	{quorum.ErrInvalid, http.StatusBadRequest, wire.CodeInvalid},
 	{quorum.ErrOverloaded, http.StatusTooManyRequests, wire.CodeOverloaded},

@@ -27,6 +27,7 @@ type Config struct {
 	Buckets       Buckets
 	Cluster       Cluster
 	Members       Members
+	Repairs       Repairs
 	Locks         *lock.Service
 	Configuration *config.Service
 	// Metrics is served at /metrics, and gains the API's own.
@@ -70,6 +71,7 @@ func New(config Config) http.Handler {
 		coordinationRoutes(config.Locks, config.Configuration),
 		bucketRoutes(config.Buckets),
 		memberRoutes(config.Members),
+		repairRoutes(config.Repairs),
 		metricsRoutes(registry),
 		openAPIRoutes(),
 	))

@@ -40,12 +40,12 @@ func printStatus(w io.Writer, cluster status.Cluster) {
 		fmt.Fprintf(w, "cluster %s, epoch %d, not settled\n", cluster.ClusterID, cluster.Epoch)
 	}
 	if len(cluster.Nodes) > 0 {
-		fmt.Fprintln(w, "\nNAME\tADDRESS\tZONE\tSTATE\tUP\tOWNS\tROLE\tHINTS\tUSED\tFREE")
+		fmt.Fprintln(w, "\nNAME\tADDRESS\tZONE\tSTATE\tUP\tOWNS\tROLE\tHINTS\tUSED\tFREE\tVERIFIED")
 	}
 	for _, n := range cluster.Nodes {
-		up, report := "DOWN", "-\t-\t-"
+		up, report := "DOWN", "-\t-\t-\t-"
 		if n.Up {
-			up, report = "up", fmt.Sprintf("%d\t%s\t%s", n.Hints, byteCount(n.DiskUsed), byteCount(n.DiskFree))
+			up, report = "up", fmt.Sprintf("%d\t%s\t%s\t%s", n.Hints, byteCount(n.DiskUsed), byteCount(n.DiskFree), describeRepair(n.Repair))
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%.1f%%\t%s\t%s\n", printable(n.Name), cmp.Or(n.Address, "-"),
 			cmp.Or(printable(n.Zone), "-"), n.State, up, 100*n.Ownership, cmp.Or(n.Role, "-"), report)

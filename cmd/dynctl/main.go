@@ -21,6 +21,7 @@ var commands = []func(*app) *cobra.Command{
 	newStatusCommand,
 	newRingCommand,
 	newLocateCommand,
+	newRepairCommand,
 	newPutCommand,
 	newGetCommand,
 	newDeleteCommand,

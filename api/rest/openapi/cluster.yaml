@@ -68,6 +68,7 @@ components:
               hints: {type: integer}
               disk_used: {type: integer}
               disk_free: {type: integer}
+              repair: {$ref: "#/components/schemas/Repair"}
     Ring:
       type: object
       properties:
