@@ -131,6 +131,7 @@ func advice(m *topology.Map, reports map[topology.NodeID]Report, group Group) (l
 		if !up && slices.Contains(group.Voters, member.ID) {
 			downVoters = append(downVoters, member.Name)
 		}
+		lines = append(lines, report.RowAdvice(member.Name)...)
 		if report.Skewed {
 			lines = append(lines, member.Name+"'s clock is far from the others', so it refuses what depends on the time: set it right")
 		}

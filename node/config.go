@@ -16,6 +16,7 @@ import (
 	"dynring/coordination"
 	"dynring/coordination/zab"
 	"dynring/gossip"
+	"dynring/table"
 	"dynring/topology"
 )
 
@@ -43,6 +44,7 @@ type Config struct {
 	Plaintext     bool
 
 	Memory, HintLimit, DiskReserve int64
+	TabletSize                     int64
 	RequestTimeout                 time.Duration
 
 	ZooKeeperPort                                         int
@@ -56,7 +58,7 @@ func DefaultConfig() Config {
 		HTTPPort: 7070, PeerPort: 7071, GossipPort: 7072,
 		Replicas: 3, Voters: 3,
 		Memory: 512 << 20, HintLimit: 1 << 30, DiskReserve: 512 << 20,
-		RequestTimeout: 5 * time.Second,
+		TabletSize: table.DefaultTabletSize, RequestTimeout: 5 * time.Second,
 
 		ZooKeeperPort: 2181, ElectionTimeout: zab.DefaultElectionTimeout,
 		MinSessionTimeout: coordination.DefaultMinSessionTimeout, MaxSessionTimeout: coordination.DefaultMaxSessionTimeout,
@@ -92,6 +94,7 @@ func (c Config) Validate() error {
 	check(c.Voters == 3 || c.Voters == 5, "--voters must be 3 or 5")
 	check(c.Memory >= minMemory, "--memory must be at least %dMiB", minMemory>>20)
 	check(c.HintLimit >= 0 && c.DiskReserve >= 0, "--hint-limit and --disk-reserve cannot be negative")
+	check(c.TabletSize >= table.MinTabletSize, "--tablet-size must be at least %dKiB", table.MinTabletSize>>10)
 	check(c.RequestTimeout >= 100*time.Millisecond, "--request-timeout must be at least 100ms")
 	check(c.ElectionTimeout >= zab.MinElectionTimeout, "--election-timeout must be at least %v", zab.MinElectionTimeout)
 	check(c.MinSessionTimeout >= minSessionTimeout, "--min-session-timeout must be at least %v", minSessionTimeout)

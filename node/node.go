@@ -22,6 +22,7 @@ import (
 	"dynring/kv"
 	"dynring/quorum"
 	"dynring/storage"
+	"dynring/table"
 	"dynring/transport"
 )
 
@@ -49,6 +50,7 @@ type Node struct {
 	repairer      *antientropy.Repairer
 	upkeep        *cluster.Upkeep
 	kv            *kv.Store
+	tables        *table.Store
 
 	// Stop runs these in reverse: first the drains, while all else still works, then the closes.
 	drains   []func(context.Context) error
@@ -75,6 +77,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.buildReplication,
 		n.buildRepair,
 		n.buildModels,
+		n.buildTables,
 		n.joinPeers,
 		n.serveZooKeeper,
 		n.serveHTTP,

@@ -17,8 +17,8 @@ var errKnownFull = classify(storage.ErrFull)
 // and have the same owners. It keeps the records, and reports whether a sloppy write
 // reached fewer owners than it asked for.
 func (e *Engine) Write(ctx context.Context, records []record.Record, o Options) (degraded bool, err error) {
-	if commitCost(records) > storage.MaxCommitCost {
-		return false, classify(storage.ErrTooLarge)
+	if err := CheckSize(records); err != nil {
+		return false, err
 	}
 	r, err := e.begin(ctx, o)
 	if err != nil {
@@ -30,6 +30,14 @@ func (e *Engine) Write(ctx context.Context, records []record.Record, o Options) 
 		return false, err
 	}
 	return r.complete(d, records)
+}
+
+// CheckSize refuses records that are too many for one Write.
+func CheckSize(records []record.Record) error {
+	if commitCost(records) > storage.MaxCommitCost {
+		return classify(storage.ErrTooLarge)
+	}
+	return nil
 }
 
 // commitCost leaves room for states that grow as they merge, and for the keys of hints.

@@ -39,6 +39,9 @@ type Report struct {
 	DiskUsed int64 `json:"disk_used"`
 	DiskFree int64 `json:"disk_free"`
 
+	LargestRow *Row `json:"largest_row,omitempty"`
+	HotRow     *Row `json:"hot_row,omitempty"`
+
 	Repair Repair `json:"repair"`
 }
 

@@ -17,6 +17,7 @@ const (
 	MethodReport
 	MethodClock
 	MethodStep
+	MethodTablets
 )
 
 // Service names what a connection is for. The numbers are on the wire: add at the end.

@@ -57,6 +57,7 @@ func defaultSettings() *settings {
 	f.Var(size(&c.Memory), "memory", "memory that the node keeps within")
 	f.Var(size(&c.HintLimit), "hint-limit", "most disk for writes kept for nodes that are down; 0 keeps none")
 	f.Var(size(&c.DiskReserve), "disk-reserve", "free disk below which writes are refused")
+	f.Var(size(&c.TabletSize), "tablet-size", "size at which a tablet of an ordered table splits; the same on all nodes")
 	f.DurationVar(&c.RequestTimeout, "request-timeout", c.RequestTimeout, "how long a request waits for its quorum")
 	f.DurationVar(&c.ElectionTimeout, "election-timeout", c.ElectionTimeout, "silence after which the coordination leader is given up; the same on all nodes")
 	f.DurationVar(&c.MinSessionTimeout, "min-session-timeout", c.MinSessionTimeout, "shortest time-out granted to a ZooKeeper session")
