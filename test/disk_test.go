@@ -119,3 +119,26 @@ func TestSloppyWriteThatAStandInMayHoldIsNotCalledRefused(t *testing.T) {
 		require.ErrorIs(t, tryPut(t, others[0], key, "value", blind), client.ErrUnknownOutcome)
 	})
 }
+
+func TestNodeWhoseWritesFailVouchesForNoneAndRecoversUnaided(t *testing.T) {
+	sim.Run(t, sim.Options{}, func(t *testing.T, c *sim.Cluster) {
+		broken := c.Nodes[0]
+		broken.FailDisk(syscall.ENOSPC)
+		broken.Log().SetFull(true)
+		keys := append(fill(t, broken, "through it", 10), fill(t, c.Nodes[1], "past it", 10)...)
+		require.ErrorIs(t, tryPut(t, c.Nodes[1], key, "value", client.WriteOptions{W: "all"}), client.ErrUnknownOutcome)
+		require.ErrorIs(t, tryPut(t, broken, key, "value", client.WriteOptions{W: "all"}), client.ErrUnknownOutcome)
+		for _, key := range keys {
+			require.Nil(t, broken.Stored(bucket, key))
+			requireValues(t, broken, key, key)
+		}
+
+		broken.Crash()
+		broken.FailDisk(nil)
+		broken.Start()
+		c.WaitSettled()
+		for _, key := range keys {
+			c.Eventually(func() error { return sameCopies(c, key) })
+		}
+	})
+}

@@ -118,3 +118,21 @@ func TestFreshNodesWithDifferentSeedsWaitAndSayWhy(t *testing.T) {
 		}
 	})
 }
+
+func TestWipedFounderNeverFoundsASecondCluster(t *testing.T) {
+	sim.Run(t, sim.Options{}, func(t *testing.T, c *sim.Cluster) {
+		founder, id := c.Nodes[0], clusterOf(t, c.Nodes[0])
+		keys := fill(t, founder, "k", 20)
+		c.Isolate(founder)
+		founder.Wipe()
+		founder.Start()
+		time.Sleep(2 * time.Minute)
+		require.Empty(t, clusterOf(t, founder))
+		require.ErrorIs(t, tryGet(t, founder, keys[0], client.ReadOptions{R: "one"}), client.ErrUnavailable)
+
+		c.Heal()
+		c.WaitSettled()
+		require.Equal(t, id, clusterOf(t, founder))
+		requireSameCopies(t, c, keys...)
+	})
+}

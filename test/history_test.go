@@ -20,7 +20,7 @@ var (
 
 // simulate has each seed pick a cluster and its faults, under the traffic of fresh workloads.
 // Once the faults end, the cluster must settle unaided, and the workloads give their verdict.
-func simulate(t *testing.T, length time.Duration, faults []sim.Fault, traffic func() []workload.Workload) {
+func simulate(t *testing.T, length time.Duration, faults []sim.Fault, traffic func() []workload.Workload, moves ...sim.Fault) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		o := sim.Options{Seed: seed, Nodes: []int{3, 5}[seed%2], Zones: int(seed % 3), Names: seed%4 < 2, Latency: time.Millisecond}
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -32,9 +32,11 @@ func simulate(t *testing.T, length time.Duration, faults []sim.Fault, traffic fu
 				for i, w := range workloads {
 					running.Go(func() { workload.Run(t.Context(), w, 8/len(workloads), length, seed<<8+uint64(i), c.AnyClient) })
 				}
-				c.Torment(length, faults)
+				c.Torment(length, faults, moves)
 				running.Wait()
 				c.WaitSettled()
+				m := c.Running()[0].Map()
+				t.Logf("epoch %d, %d members, purged: %v", m.Epoch, len(m.Members), m.Horizon > 0)
 				for _, w := range workloads {
 					t.Logf("%T: %+v", w, w.Counts())
 					require.NotZero(t, w.Counts().Done)
@@ -55,4 +57,11 @@ func TestSetsKeepEveryAcknowledgedElementUnderFaults(t *testing.T) {
 	simulate(t, 15*time.Second, sim.Faults, func() []workload.Workload {
 		return []workload.Workload{&workload.Set{Bucket: "strict", Keys: 4}, &workload.Set{Bucket: "sloppy", Keys: 4, Sloppy: true}}
 	})
+}
+
+// The run is long enough for deletes to be purged in the middle of it.
+func TestPromisesHoldWhileMembersComeAndGoUnderFaults(t *testing.T) {
+	simulate(t, time.Minute, sim.Faults, func() []workload.Workload {
+		return []workload.Workload{&workload.Registers{Bucket: "plain"}, &workload.Set{Bucket: "strict", Keys: 20}}
+	}, append(sim.Moves, sim.ChangeCopies("plain"))...)
 }

@@ -24,6 +24,7 @@ import (
 
 	"dynring/client"
 	"dynring/node"
+	"dynring/topology"
 	"dynring/transport/memnet"
 )
 
@@ -58,6 +59,8 @@ type Cluster struct {
 	addresses int // handed out so far
 	log       *logBook
 	tasks     sync.WaitGroup
+	operators sync.WaitGroup  // requests that faults have made
+	departing topology.NodeID // the last member that a fault has set out to lose
 
 	mu     sync.Mutex // also lets AnyClient read Nodes while the test adds to them
 	random *rand.Rand

@@ -105,11 +105,17 @@ func (n *Node) beforeCommit(p *process) error {
 // Map returns the cluster map that the node has stored.
 func (n *Node) Map() *topology.Map {
 	n.c.t.Helper()
-	note, err := n.Disk().ReadNote("cluster-map")
-	require.NoError(n.c.t, err)
-	m, err := topology.Decode(note)
+	m, err := n.storedMap()
 	require.NoError(n.c.t, err, "%s has no map", n)
 	return m
+}
+
+func (n *Node) storedMap() (*topology.Map, error) {
+	note, err := n.Disk().ReadNote("cluster-map")
+	if err != nil {
+		return nil, err
+	}
+	return topology.Decode(note)
 }
 
 func recordKey(m *topology.Map, bucket, key string) record.Key {

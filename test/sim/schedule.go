@@ -21,14 +21,16 @@ var Faults = []Fault{
 	SlowDisk, FailDisk, FillDisk,
 }
 
-// Torment picks some of the faults and inflicts them, overlapping, for as long as asked.
-// All are mended when it returns. With only some in each run, none is always drowned out
-// by the others.
-func (c *Cluster) Torment(length time.Duration, faults []Fault) {
+// Torment picks a few faults from each list and inflicts them, overlapping, for as long as
+// asked. With only some in each run, none is always drowned out by the others. At the end
+// it mends all and starts every node; one that has been removed must find that out itself.
+func (c *Cluster) Torment(length time.Duration, lists ...[]Fault) {
 	random := rand.New(rand.NewPCG(c.options.Seed, 2))
-	chosen := make([]Fault, 2+random.IntN(5))
-	for i := range chosen {
-		chosen[i] = pick(random, faults)
+	var chosen []Fault
+	for _, faults := range lists {
+		for range min(len(faults), 2+random.IntN(4)) {
+			chosen = append(chosen, pick(random, faults))
+		}
 	}
 	type trouble struct {
 		mend func()
@@ -51,6 +53,11 @@ func (c *Cluster) Torment(length time.Duration, faults []Fault) {
 			}
 			return over
 		})
+	}
+	c.operators.Wait()
+	time.Sleep(stopTimeout) // a node may be leaving although its removal has been called off
+	for _, n := range c.Nodes {
+		n.Start()
 	}
 }
 
