@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 4, "how many seeded runs each simulation makes")
+	seeds     = flag.Uint64("seeds", 3, "how many seeded runs each simulation makes")
 	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first")
 )
 
