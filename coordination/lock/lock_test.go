@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"dynring/coordination"
 	"dynring/coordination/coordtest"
 	"dynring/coordination/tree"
+	"dynring/coordination/zab/disk"
 )
 
 type group struct {
@@ -188,22 +190,56 @@ func TestALeaseLastsItsTTLWhateverTheWallClocksSay(t *testing.T) {
 	})
 }
 
-func TestADeposedLeaderExpiresNothing(t *testing.T) {
-	withGroup(t, coordtest.Options{}, func(t *testing.T, g *group) {
-		holder, s, deposed := g.take(g.leader(), "job", 3*time.Second), g.follower(), g.Leader()
-		deposed.Freeze()
-		for second := range 20 {
-			if second == 10 {
-				deposed.Thaw()
-			}
-			_, err := s.Renew(t.Context(), "job", holder.Lease, 0)
-			require.NoError(t, err)
-			time.Sleep(time.Second)
+// stallingDisk calls stall before every sync of a file.
+type stallingDisk struct {
+	disk.FS
+	stall func()
+}
+
+type stallingFile struct {
+	disk.File
+	stall func()
+}
+
+func (d stallingDisk) Create(name string) (disk.File, error) {
+	file, err := d.FS.Create(name)
+	return stallingFile{file, d.stall}, err
+}
+
+func (f stallingFile) Sync() error {
+	f.stall()
+	return f.File.Sync()
+}
+
+func TestALeaderThatIsCutOffOrCannotSyncExpiresNothing(t *testing.T) {
+	for _, cutOff := range []bool{false, true} {
+		var stalled, stalls atomic.Uint64
+		configure := func(c *coordination.Config) {
+			c.FS = stallingDisk{c.FS, func() {
+				if stalled.CompareAndSwap(uint64(c.ID), 0) {
+					stalls.Add(1)
+					time.Sleep(10 * time.Second)
+				}
+			}}
 		}
-		info, err := g.locks[deposed].Get(t.Context(), "job")
-		require.NoError(t, err)
-		require.Equal(t, holder.Token, info.Token)
-	})
+		withGroup(t, coordtest.Options{Configure: configure}, func(t *testing.T, g *group) {
+			holder, s, stricken := g.take(g.leader(), "job", 4*time.Second), g.follower(), g.Leader()
+			stalled.Store(uint64(stricken.ID))
+			for second := range 20 {
+				if cutOff && second == 1 {
+					stricken.Freeze()
+					time.AfterFunc(10*time.Second, stricken.Thaw)
+				}
+				_, err := s.Renew(t.Context(), "job", holder.Lease, 0)
+				require.NoError(t, err)
+				time.Sleep(time.Second)
+			}
+			require.EqualValues(t, 1, stalls.Load())
+			info, err := g.locks[stricken].Get(t.Context(), "job")
+			require.NoError(t, err)
+			require.Equal(t, holder.Token, info.Token)
+		})
+	}
 }
 
 func TestADeadHolderIsFreedThoughEveryNodeRestartsWithinItsTTL(t *testing.T) {
