@@ -30,6 +30,12 @@ var suites = []suite{
 	{"memory", "a node's own memory (RssAnon) at -memory-keys keys", (*bench).memory},
 	{"idle", "the CPU time of an idle node", (*bench).idle},
 	{"start", "the time until a three-node cluster is ready", (*bench).start},
+	{"coordination/speed", "znode writes, CPU time a read and memory, beside ZooKeeper", (*bench).zooKeeperSpeed},
+	{"coordination/one", "one client's znode write, beside ZooKeeper", (*bench).oneClient},
+	{"coordination/failover", "the pause in writes when the leader is killed or frozen, beside ZooKeeper", (*bench).failover},
+	{"coordination/scale", "a million znodes and 5,000 sessions during snapshots, beside ZooKeeper", (*bench).scale},
+	{"coordination/http", "locks and configuration", (*bench).coordinationOverHTTP},
+	{"coordination/endure", "elections during -endure of full load", (*bench).endurance},
 }
 
 // bench holds the flags, and what all suites share.
@@ -39,6 +45,8 @@ type bench struct {
 	duration   time.Duration
 	keys       int
 	memoryKeys int
+	endure     time.Duration
+	peers      bool
 	dyndFlags  string
 	out        io.Writer
 	builtLoad  string
@@ -51,6 +59,8 @@ func main() {
 	flag.DurationVar(&b.duration, "for", 4*time.Second, "length of one measurement; faults and idle take three times this")
 	flag.IntVar(&b.keys, "keys", 20_000, "distinct keys")
 	flag.IntVar(&b.memoryKeys, "memory-keys", 1_000_000, "distinct keys of the memory suite")
+	flag.DurationVar(&b.endure, "endure", 10*time.Minute, "length of coordination/endure")
+	flag.BoolVar(&b.peers, "peers", true, "run ZooKeeper too in coordination/one, failover and scale")
 	flag.StringVar(&b.dyndFlags, "dynd", "", "more `flags` for every dynd")
 	flag.Usage = usage
 	flag.Parse()
@@ -71,13 +81,13 @@ func main() {
 func usage() {
 	fmt.Fprint(os.Stderr, "Usage: go run ./bench [flags] [all | SUITE...]\n\nSuites:\n")
 	for _, s := range suites {
-		fmt.Fprintf(os.Stderr, "  %-13s %s\n", s.name, s.about)
+		fmt.Fprintf(os.Stderr, "  %-22s %s\n", s.name, s.about)
 	}
 	fmt.Fprint(os.Stderr, "\nFlags:\n")
 	flag.PrintDefaults()
 }
 
-// choose returns the named suites, or none if a name is unknown.
+// choose returns the named suites, or none if a name is unknown. A name covers its parts: NAME/PART.
 func choose(names []string) (chosen []suite) {
 	if len(names) == 0 {
 		return suites[:1]
@@ -86,11 +96,11 @@ func choose(names []string) (chosen []suite) {
 		return suites
 	}
 	for _, name := range names {
-		i := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
-		if i < 0 {
+		named := slices.DeleteFunc(slices.Clone(suites), func(s suite) bool { return !strings.HasPrefix(s.name+"/", name+"/") })
+		if len(named) == 0 {
 			return nil
 		}
-		chosen = append(chosen, suites[i])
+		chosen = append(chosen, named...)
 	}
 	return chosen
 }

@@ -28,6 +28,7 @@ func summarize(runs []figures) figures {
 		P99:          of(func(f figures) float64 { return f.P99 }),
 		P999:         of(func(f figures) float64 { return f.P999 }),
 		CPUPerOp:     of(func(f figures) float64 { return f.CPUPerOp }),
+		ResidentMiB:  of(func(f figures) float64 { return f.ResidentMiB }),
 	}
 	for _, run := range runs {
 		summary.Errors += run.Errors

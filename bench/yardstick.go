@@ -21,6 +21,7 @@ type figures struct {
 	P999         float64 `json:"p999_ms"`
 	Errors       float64 `json:"errors"`
 	CPUPerOp     float64 `json:"server_cpu_us_op"`
+	ResidentMiB  float64 `json:"server_rss_mib"`
 }
 
 // A mix is a share of reads, the rest being writes.
