@@ -11,6 +11,7 @@ func (n *Node) buildTables() error {
 		Cluster: n.cluster, Now: n.env.Now, TabletSize: n.cfg.TabletSize, Log: n.log,
 	})
 	n.onClose(n.tables.Close)
+	n.repairer.BeforeHorizon(n.tables.Reclaim)
 	n.cluster.WhileLeading(n.tables.TendTablets)
 	n.cluster.AddReporter(func(r *cluster.Report) { n.tables.Report(&r.Report) })
 	return nil
