@@ -24,6 +24,7 @@ type point struct {
 // Ring maps tokens to nodes.
 type Ring[ID comparable] struct {
 	ids    []ID
+	zoneOf []int // by node
 	zones  int
 	points []point // by token
 }
@@ -36,7 +37,7 @@ func New[ID comparable](nodes []Node[ID]) *Ring[ID] {
 		if _, ok := zones[n.Zone]; !ok {
 			zones[n.Zone] = len(zones)
 		}
-		r.ids = append(r.ids, n.ID)
+		r.ids, r.zoneOf = append(r.ids, n.ID), append(r.zoneOf, zones[n.Zone])
 		for _, t := range n.Tokens {
 			r.points = append(r.points, point{t, i, zones[n.Zone]})
 		}

@@ -60,24 +60,10 @@ func grow(size, zones int, seed uint64, each func([]Node[int])) {
 	}
 }
 
-// imbalance returns how far the worst node lies from its zone's mean.
-func imbalance(nodes []Node[int]) (worst float64) {
-	loads := New(nodes).Loads(3)
-	sum, count := map[string]float64{}, map[string]float64{}
-	for _, n := range nodes {
-		sum[n.Zone] += loads[n.ID]
-		count[n.Zone]++
-	}
-	for _, n := range nodes {
-		worst = max(worst, math.Abs(loads[n.ID]*count[n.Zone]/sum[n.Zone]-1))
-	}
-	return worst
-}
-
 func TestEqualNodesOwnNearEqualShares(t *testing.T) {
 	for _, zones := range []int{1, 2, 3, 5} {
 		grow(20, zones, 1, func(nodes []Node[int]) {
-			require.Less(t, imbalance(nodes), 0.1, "%d nodes in %d zones", len(nodes), zones)
+			require.Less(t, New(nodes).Imbalance(3), 0.1, "%d nodes in %d zones", len(nodes), zones)
 		})
 	}
 }
@@ -105,24 +91,5 @@ func TestPositionsSortAsTokensDo(t *testing.T) {
 		require.Equal(t, a < b, string(a.Position()) < string(b.Position()))
 		require.Equal(t, a, TokenOf(a.Position()))
 		require.LessOrEqual(t, a, CellEnd(a.Cell()))
-	}
-}
-
-// BenchmarkTwoHundredNodes times a look-up, and reports the balance on the way there.
-func BenchmarkTwoHundredNodes(b *testing.B) {
-	for _, zones := range []int{1, 3, 5} {
-		var r *Ring[int]
-		var worst, last float64
-		b.Run(fmt.Sprint("zones=", zones), func(b *testing.B) {
-			grow(200, zones, 3, func(nodes []Node[int]) {
-				r, last = New(nodes), imbalance(nodes)
-				worst = max(worst, last)
-			})
-			for b.Loop() {
-				r.Owners(Token(rand.Uint64()), 3)
-			}
-			b.ReportMetric(100*worst, "worst-%-off")
-			b.ReportMetric(100*last, "final-%-off")
-		})
 	}
 }

@@ -37,6 +37,8 @@ type Member struct {
 	Zone   string       `msgpack:"zone"`
 	State  State        `msgpack:"state"`
 	Tokens []ring.Token `msgpack:"tokens"`
+	// NextTokens replace Tokens when the move ends, if it would leave the ring uneven otherwise.
+	NextTokens []ring.Token `msgpack:"next_tokens,omitempty"`
 	// Lost marks a Leaving member whose disk is gone: nobody waits for it.
 	Lost bool `msgpack:"lost,omitempty"`
 }
@@ -85,38 +87,10 @@ func Found(cluster ClusterID, n, voters int, members []Member) *Map {
 	for len(m.Founders) < m.voterCount(Active) {
 		m.Founders = append(m.Founders, m.bestVoter(m.Founders, func(NodeID) bool { return true }))
 	}
-	m.Refresh()
+	m.rebalance()
+	m.FinishMove()
+	m.buildRings()
 	return m
-}
-
-// ChooseTokens returns balanced tokens for a node that is not yet a member.
-func (m *Map) ChooseTokens(newcomer Member) []ring.Token {
-	var taken []ring.Token
-	for _, member := range m.Members {
-		if member.State == Leaving {
-			taken = append(taken, member.Tokens...)
-		}
-	}
-	return ring.ChooseTokens(m.ringNodes(Active, Arriving, Joining, Rebuilding), newcomer.Zone, m.N, taken, uint64(newcomer.ID))
-}
-
-func (m *Map) ringNodes(states ...State) (nodes []ring.Node[NodeID]) {
-	for _, member := range m.Members {
-		if slices.Contains(states, member.State) {
-			nodes = append(nodes, ring.Node[NodeID]{ID: member.ID, Zone: member.Zone, Tokens: member.Tokens})
-		}
-	}
-	return nodes
-}
-
-// Refresh, inside Edit, brings the rings in line with the members.
-func (m *Map) Refresh() {
-	m.current = ring.New(m.ringNodes(Active, Leaving))
-	m.next = m.current
-	if slices.ContainsFunc(m.Members, Member.moves) {
-		m.next = ring.New(m.ringNodes(Active, Joining, Rebuilding))
-	}
-	m.edges = m.ringEdges()
 }
 
 // Ring places tokens on members.
@@ -160,7 +134,11 @@ func (m *Map) Edit(change func(*Map) error) (*Map, error) {
 	if err := change(next); err != nil {
 		return nil, err
 	}
-	next.Refresh()
+	if !slices.Equal(next.memberChanges(), m.memberChanges()) {
+		next.Refresh()
+	} else {
+		next.buildRings()
+	}
 	if !slices.Equal(next.moveGoal(), m.moveGoal()) {
 		next.MoveEpoch = next.Epoch
 	}
@@ -185,6 +163,6 @@ func Decode(b []byte) (*Map, error) {
 	if m.Spaces == nil {
 		m.Spaces = map[record.Space]Space{}
 	}
-	m.Refresh()
+	m.buildRings()
 	return m, nil
 }

@@ -8,11 +8,21 @@ import (
 // Moving reports whether any records are changing owners.
 func (m *Map) Moving() bool { return len(m.moveGoal()) > 0 }
 
-// moveGoal lists all that the move under way changes, in a fixed order.
-func (m *Map) moveGoal() (changes []string) {
+func (m *Map) memberChanges() (changes []string) {
 	for _, member := range m.Members {
 		if member.moves() {
 			changes = append(changes, fmt.Sprint(member.ID, member.State, member.Lost))
+		}
+	}
+	return changes
+}
+
+// moveGoal lists all that the move under way changes, in a fixed order.
+func (m *Map) moveGoal() []string {
+	changes := m.memberChanges()
+	for _, member := range m.Members {
+		if member.NextTokens != nil {
+			changes = append(changes, fmt.Sprint(member.ID, member.NextTokens))
 		}
 	}
 	for name, s := range m.Spaces {
@@ -37,6 +47,7 @@ func (m *Map) FinishMove() {
 		if member.moves() {
 			m.Members[i].State = Active
 		}
+		m.Members[i].Tokens, m.Members[i].NextTokens = member.tokensToBe(), nil
 	}
 	for name, s := range m.Spaces {
 		if s.NextN != 0 {

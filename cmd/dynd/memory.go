@@ -9,11 +9,8 @@ import (
 )
 
 // limitMemory has the collector keep the process within --memory, less a margin for what
-// the runtime does not count. GOMEMLIMIT and GOGC win if they are set.
+// the runtime does not count. An explicit GOMEMLIMIT wins.
 func limitMemory(ctx context.Context, bytes int64) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200) // the limit is the brake, so a small heap need not be collected as often
-	}
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
