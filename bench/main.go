@@ -30,6 +30,8 @@ var suites = []suite{
 	{"memory", "a node's own memory (RssAnon) at -memory-keys keys", (*bench).memory},
 	{"idle", "the CPU time of an idle node", (*bench).idle},
 	{"start", "the time until a three-node cluster is ready", (*bench).start},
+	{"repair", "comparing and mending replicas, and filling a new node, at -repair-keys keys", (*bench).repair},
+	{"space", "disk use after overwriting and deleting -repair-keys keys", (*bench).space},
 	{"coordination/speed", "znode writes, CPU time a read and memory, beside ZooKeeper", (*bench).zooKeeperSpeed},
 	{"coordination/one", "one client's znode write, beside ZooKeeper", (*bench).oneClient},
 	{"coordination/failover", "the pause in writes when the leader is killed or frozen, beside ZooKeeper", (*bench).failover},
@@ -45,6 +47,7 @@ type bench struct {
 	duration   time.Duration
 	keys       int
 	memoryKeys int
+	repairKeys int
 	endure     time.Duration
 	peers      bool
 	dyndFlags  string
@@ -61,6 +64,7 @@ func main() {
 	flag.IntVar(&b.memoryKeys, "memory-keys", 1_000_000, "distinct keys of the memory suite")
 	flag.DurationVar(&b.endure, "endure", 10*time.Minute, "length of coordination/endure")
 	flag.BoolVar(&b.peers, "peers", true, "run ZooKeeper too in coordination/one, failover and scale")
+	flag.IntVar(&b.repairKeys, "repair-keys", 100_000, "distinct keys of the repair and space suites")
 	flag.StringVar(&b.dyndFlags, "dynd", "", "more `flags` for every dynd")
 	flag.Usage = usage
 	flag.Parse()
