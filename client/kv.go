@@ -71,10 +71,8 @@ func (c *Client) Get(ctx context.Context, bucket, key string, o ReadOptions) (Ob
 		return object, err
 	}
 	value := Value{Data: r.body, ContentType: r.header.Get("Content-Type")}
-	if expires := r.header.Get(wire.HeaderExpires); expires != "" {
-		if value.Expires, err = time.Parse(time.RFC3339, expires); err != nil {
-			return Object{}, fmt.Errorf("reading %s: %w", wire.HeaderExpires, err)
-		}
+	if value.Expires, err = r.expires(); err != nil {
+		return Object{}, err
 	}
 	object.Values = []Value{value}
 	return object, nil
@@ -110,6 +108,15 @@ func (c *Client) write(ctx context.Context, method, path string, value []byte, o
 
 func (r reply) written() Written {
 	return Written{Context: r.header.Get(wire.HeaderContext), Degraded: r.header.Get(wire.HeaderDegraded) != ""}
+}
+
+func (r reply) expires() (expires time.Time, err error) {
+	if text := r.header.Get(wire.HeaderExpires); text != "" {
+		if expires, err = time.Parse(time.RFC3339, text); err != nil {
+			return expires, fmt.Errorf("reading %s: %w", wire.HeaderExpires, err)
+		}
+	}
+	return expires, nil
 }
 
 func valuesOf(contents []wire.Content) ([]Value, error) {

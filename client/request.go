@@ -67,16 +67,21 @@ func queryOf(pairs ...string) url.Values {
 // doJSON sends in, unless it is nil, and decodes the reply into out, unless that is.
 func (c *Client) doJSON(ctx context.Context, req request, in, out any) (err error) {
 	if in != nil {
-		if req.body, err = wire.Marshal(in); err != nil {
+		if req, err = req.withJSON(in); err != nil {
 			return err
 		}
-		req.header = http.Header{"Content-Type": {"application/json"}}
 	}
 	r, err := c.do(ctx, req)
 	if err != nil || out == nil {
 		return err
 	}
 	return r.decode(out)
+}
+
+func (req request) withJSON(body any) (_ request, err error) {
+	req.header = http.Header{"Content-Type": {"application/json"}}
+	req.body, err = wire.Marshal(body)
+	return req, err
 }
 
 func (r reply) decode(out any) error {

@@ -29,7 +29,7 @@ func (n *Node) serveHTTP() error {
 		return err
 	}
 	server := rest.NewServer(rest.New(rest.Config{
-		KV: n.kv, Buckets: n.kv, Cluster: n.cluster, Members: n.cluster, Repairs: n.upkeep,
+		KV: n.kv, Buckets: n.kv, Tables: n.tables, Cluster: n.cluster, Members: n.cluster, Repairs: n.upkeep,
 		Locks: n.locks, Configuration: n.configuration,
 		Metrics: n.metrics, AdminPassword: n.cfg.AdminPassword,
 		Hosts: []string{n.cfg.host()}, InFlightBytes: n.cfg.inFlightSize(), Log: n.log,

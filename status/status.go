@@ -7,9 +7,10 @@ type Cluster struct {
 	ClusterID string `json:"cluster_id"` // empty while the cluster forms
 	Epoch     uint64 `json:"epoch"`
 	// Settled says that all nodes are up and active, with no move or hint pending on any.
-	Settled bool   `json:"settled"`
-	Nodes   []Node `json:"nodes"`
-	Move    *Move  `json:"move,omitempty"`
+	Settled bool    `json:"settled"`
+	Nodes   []Node  `json:"nodes"`
+	Move    *Move   `json:"move,omitempty"`
+	Tables  []Table `json:"tables,omitempty"`
 	// Advice names what needs an operator, and the way out.
 	Advice []string `json:"advice,omitempty"`
 }

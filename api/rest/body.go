@@ -82,6 +82,10 @@ func (c *call) readJSON(limit int, v any) error {
 	if err != nil {
 		return err
 	}
+	return c.decodeJSON(body, v)
+}
+
+func (c *call) decodeJSON(body []byte, v any) error {
 	if err := c.lease.grow(len(body)); err != nil { // for the decoded copy
 		return err
 	}

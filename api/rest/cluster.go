@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"dynring/status"
+	"dynring/table"
 )
 
 // Cluster is what the health and status routes need.
@@ -18,10 +19,11 @@ type Cluster interface {
 type clusterAPI struct {
 	cluster Cluster
 	store   KV
+	tables  *table.Store
 }
 
-func clusterRoutes(cluster Cluster, store KV) []route {
-	a := clusterAPI{cluster, store}
+func clusterRoutes(cluster Cluster, store KV, tables *table.Store) []route {
+	a := clusterAPI{cluster, store, tables}
 	return []route{
 		{method: http.MethodGet, pattern: "/healthz", public: true, serve: replyHealthy},
 		{method: http.MethodGet, pattern: "/readyz", public: true, serve: a.ready},
@@ -48,6 +50,7 @@ func (a clusterAPI) status(c *call) error {
 	if report.Nodes == nil {
 		report.Nodes = []status.Node{} // [] in JSON, not null
 	}
+	report.Tables = tablesAtAGlance(a.tables)
 	return c.replyJSON(http.StatusOK, report)
 }
 

@@ -13,6 +13,7 @@ import (
 	"dynring/coordination/lock"
 	"dynring/kv"
 	"dynring/quorum"
+	"dynring/table"
 )
 
 // statuses maps the models' errors to replies. The first match wins.
@@ -25,6 +26,9 @@ var statuses = []struct {
 	{kv.ErrTooManySiblings, http.StatusConflict, wire.CodeTooManySiblings},
 	{kv.ErrTooLarge, http.StatusRequestEntityTooLarge, wire.CodeTooLarge},
 	{kv.ErrContextRequired, http.StatusPreconditionRequired, wire.CodeContextRequired},
+	{table.ErrNoTable, http.StatusNotFound, wire.CodeNoTable},
+	{table.ErrExists, http.StatusConflict, wire.CodeTableExists},
+	{table.ErrTooLarge, http.StatusRequestEntityTooLarge, wire.CodeTooLarge},
 	{cluster.ErrNoMember, http.StatusNotFound, wire.CodeNotFound},
 	{cluster.ErrNoRepair, http.StatusNotFound, wire.CodeNotFound},
 	{cluster.ErrRefused, http.StatusConflict, wire.CodeRefused},

@@ -1,9 +1,7 @@
 package rest
 
 import (
-	"fmt"
 	"net/http"
-	"strconv"
 
 	"dynring/api/wire"
 	"dynring/kv"
@@ -20,7 +18,7 @@ func listRoutes(store KV) []route {
 
 func (a keyAPI) listKeys(c *call) (err error) {
 	options := kv.ListOptions{Prefix: c.query.Get("prefix"), Cursor: c.query.Get("cursor")}
-	if options.Limit, err = param(c, "limit", parseLimit); err != nil {
+	if options.Limit, err = param(c, "limit", countUpTo(kv.MaxListLimit)); err != nil {
 		return err
 	}
 	if options.Level, err = param(c, "r", quorum.ParseLevel); err != nil {
@@ -40,14 +38,6 @@ func (a keyAPI) listKeys(c *call) (err error) {
 		return err
 	}
 	return c.replyJSON(http.StatusOK, body)
-}
-
-func parseLimit(text string) (int, error) {
-	limit, err := strconv.Atoi(text)
-	if err != nil || limit < 1 || limit > kv.MaxListLimit {
-		return 0, fmt.Errorf("%q is not a whole number from 1 to %d", text, kv.MaxListLimit)
-	}
-	return limit, nil
 }
 
 func (a keyAPI) listBuckets(c *call) error {

@@ -17,6 +17,7 @@ import (
 
 	"dynring/coordination/config"
 	"dynring/coordination/lock"
+	"dynring/table"
 )
 
 const defaultInFlightBytes = 64 << 20
@@ -25,6 +26,7 @@ const defaultInFlightBytes = 64 << 20
 type Config struct {
 	KV            KV
 	Buckets       Buckets
+	Tables        *table.Store
 	Cluster       Cluster
 	Members       Members
 	Repairs       Repairs
@@ -65,10 +67,13 @@ func New(config Config) http.Handler {
 	// Routes are tried in this order, so the busiest come first.
 	h.router = newRouter(h.metrics, slices.Concat(
 		keyRoutes(config.KV),
+		cellRoutes(config.Tables),
+		rowRoutes(config.Tables),
 		listRoutes(config.KV),
 		batchRoutes(config.KV),
-		clusterRoutes(config.Cluster, config.KV),
+		clusterRoutes(config.Cluster, config.KV, config.Tables),
 		coordinationRoutes(config.Locks, config.Configuration),
+		tableRoutes(config.Tables),
 		bucketRoutes(config.Buckets),
 		memberRoutes(config.Members),
 		repairRoutes(config.Repairs),
@@ -89,7 +94,7 @@ func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 		Protocols:      &protocols,
 		ReadTimeout:    stallTimeout,
 		IdleTimeout:    2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, // a key escaped in full takes 12 KiB, and a context must fit beside it
+		MaxHeaderBytes: 1 << 20, // a row key escaped in full takes 188 KiB, and a scan may name several beside its cursor
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	})
 }

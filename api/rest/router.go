@@ -20,6 +20,7 @@ type route struct {
 	// The handler finds them in call.args, decoded once and never empty.
 	pattern string
 	params  []string // the query parameters that it honours
+	lists   []string // those of params that may be given several times
 	headers []string // the preconditions and X-Dynring- headers that it honours
 	body    bool     // it reads one
 	public  bool     // it needs no login
@@ -167,7 +168,7 @@ func (r *route) parseQuery(c *call) (err error) {
 			return invalid("%s takes no parameters, but got %.100q; %s", r, name, hint)
 		case !slices.Contains(r.params, name):
 			return invalid("%s has no parameter %.100q, only %s; %s", r, name, strings.Join(r.params, ", "), hint)
-		case len(values) > 1:
+		case len(values) > 1 && !slices.Contains(r.lists, name):
 			return invalid("the parameter %s is given %d times; give it once", name, len(values))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"sync"
 
 	"dynring/api/wire"
 	"dynring/kv"
@@ -15,8 +16,10 @@ const builtWhole = 2 << 20
 // streamJSON sends JSON that holds stored values, and may be too large to build in memory.
 // It may call encode twice: to learn the length, and to send.
 func (c *call) streamJSON(status int, encode func(*bufio.Writer)) {
-	var draft draft
-	w := bufio.NewWriterSize(&draft, stride)
+	draft := drafts.Get().(*draft)
+	defer draft.release()
+	w := draft.writer
+	w.Reset(draft)
 	pass := func() {
 		encode(w)
 		fmt.Fprintln(w)
@@ -34,8 +37,18 @@ func (c *call) streamJSON(status int, encode func(*bufio.Writer)) {
 
 // draft counts what is written, and keeps it while it is small.
 type draft struct {
-	size int
-	kept bytes.Buffer
+	size   int
+	kept   bytes.Buffer
+	writer *bufio.Writer
+}
+
+var drafts = sync.Pool{New: func() any { return &draft{writer: bufio.NewWriterSize(nil, stride)} }}
+
+func (d *draft) release() {
+	d.size = 0
+	d.kept.Reset()
+	d.writer.Reset(nil)
+	drafts.Put(d)
 }
 
 func (d *draft) Write(p []byte) (int, error) {

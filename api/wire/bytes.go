@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/base64"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -28,26 +29,35 @@ func Encode[B string | []byte](b B) Bytes {
 // WriteField writes b as a field of a JSON object, in the form that Encode picks. It goes
 // piece by piece, since escapes can make text six times as long. Errors show when w is flushed.
 func WriteField(w *bufio.Writer, name string, b []byte) {
-	const pieceSize = 32 << 10
+	const pieceSize = 3 << 10 // base64 can be cut only at multiples of 3
+	out, encode := append(append(w.AvailableBuffer(), '"'), name...), appendEscaped
 	if !utf8.Valid(b) {
-		fmt.Fprintf(w, `"%s_base64":"`, name)
-		encoder := base64.NewEncoder(base64.StdEncoding, w)
-		_, _ = encoder.Write(b)
-		_ = encoder.Close()
-		fmt.Fprint(w, `"`)
-		return
+		out, encode = append(out, "_base64"...), base64.StdEncoding.AppendEncode
 	}
-	fmt.Fprintf(w, `"%s":"`, name)
-	for len(b) > 0 {
-		n := min(len(b), pieceSize)
-		for n < len(b) && !utf8.RuneStart(b[n]) {
-			n++
+	for out = append(out, `":"`...); len(b) > pieceSize; b = b[pieceSize:] {
+		_, _ = w.Write(encode(out, b[:pieceSize]))
+		out = w.AvailableBuffer()
+	}
+	_, _ = w.Write(append(encode(out, b), '"'))
+}
+
+// appendEscaped appends the inside of a JSON string. Scans spend their time here, and
+// encoding/json cannot append.
+func appendEscaped(out, text []byte) []byte {
+	const hex = "0123456789abcdef"
+	plain := 0
+	for i, c := range text {
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
 		}
-		quoted, _ := Marshal(string(b[:n])) // a string always encodes
-		_, _ = w.Write(quoted[1 : len(quoted)-len("\"\n")])
-		b = b[n:]
+		out, plain = append(append(out, text[plain:i]...), '\\'), i+1
+		if short := strings.IndexByte("\"\\\n\r\t", c); short >= 0 {
+			out = append(out, `"\nrt`[short])
+		} else {
+			out = append(out, 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
 	}
-	fmt.Fprint(w, `"`)
+	return append(out, text[plain:]...)
 }
 
 // Present reports whether either form was given. An empty string counts.
@@ -64,6 +74,22 @@ func (b Bytes) Decode(name string) ([]byte, error) {
 		return b.Base64, nil
 	}
 	return nil, fmt.Errorf(`"%s" is missing; give it as text, or as "%[1]s_base64"`, name)
+}
+
+// OrEmpty returns the bytes of a field that may be left out, such as a bound.
+func (b Bytes) OrEmpty(name string) ([]byte, error) {
+	if !b.Present() {
+		return nil, nil
+	}
+	return b.Decode(name)
+}
+
+// String returns the bytes of a field that Encode made.
+func (b Bytes) String() string {
+	if b.Text != nil {
+		return *b.Text
+	}
+	return string(b.Base64)
 }
 
 // Key is embedded in a shape to give it "key" or "key_base64".

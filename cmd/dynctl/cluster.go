@@ -50,6 +50,7 @@ func printStatus(w io.Writer, cluster status.Cluster) {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%.1f%%\t%s\t%s\n", printable(n.Name), cmp.Or(n.Address, "-"),
 			cmp.Or(printable(n.Zone), "-"), n.State, up, 100*n.Ownership, cmp.Or(n.Role, "-"), report)
 	}
+	printTablesAtAGlance(w, cluster.Tables)
 	if move := cluster.Move; move != nil {
 		fmt.Fprintf(w, "\ndata is moving, %.0f%% done\n", 100*move.Progress)
 		for _, reason := range move.WaitsFor {
@@ -58,6 +59,19 @@ func printStatus(w io.Writer, cluster status.Cluster) {
 	}
 	if len(cluster.Advice) > 0 {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(cluster.Advice, "\n"))
+	}
+}
+
+func printTablesAtAGlance(w io.Writer, tables []status.Table) {
+	const most = 10
+	if len(tables) > 0 {
+		fmt.Fprintln(w, "\nTABLE\tKIND\tCOPIES")
+	}
+	for _, t := range tables[:min(most, len(tables))] {
+		fmt.Fprintf(w, "%s\t%s\t%d\n", t.Name, t.Kind, t.N)
+	}
+	if len(tables) > most {
+		fmt.Fprintf(w, "and %d more; see dynctl table list\n", len(tables)-most)
 	}
 }
 

@@ -52,6 +52,7 @@ components:
           description: The change of owners that is under way, if any.
           properties: {progress: {type: number, description: From 0 to 1.}, waits_for: {type: array, items: {type: string}}}
         advice: {type: array, items: {type: string}, description: What needs an operator.}
+        tables: {type: array, items: {type: object, properties: {name: {type: string}, kind: {enum: [ordered, hashed, cql]}, "n": {type: integer}}}}
         nodes:
           type: array
           items:
