@@ -54,13 +54,13 @@ func (b *bench) eachEnsemble(use func(ensemble) error) error {
 // launchZooKeeper runs Debian's ZooKeeper in a node's place, with the yardstick's settings
 // and no limit on connections.
 func launchZooKeeper(c *harness.Cluster, n *harness.Node) (err error) {
-	settings := fmt.Sprintf("tickTime=2000\ninitLimit=10\nsyncLimit=5\nadmin.enableServer=false\nmaxClientCnxns=0\n"+
+	settings := fmt.Appendf(nil, "tickTime=2000\ninitLimit=10\nsyncLimit=5\nadmin.enableServer=false\nmaxClientCnxns=0\n"+
 		"dataDir=%s\nclientPortAddress=%s\nclientPort=%d\n", n.DataDir, n.IP, n.Ports["zookeeper"])
 	for _, peer := range c.Nodes {
-		settings += fmt.Sprintf("server.%s=%s:%d\n", peer.Name[1:], peer.Addr("peer"), peer.Ports["gossip"])
+		settings = fmt.Appendf(settings, "server.%s=%s:%d\n", peer.Name[1:], peer.Addr("peer"), peer.Ports["gossip"])
 	}
 	file := filepath.Join(n.DataDir, "zoo.cfg")
-	err = errors.Join(os.MkdirAll(n.DataDir, 0o700), os.WriteFile(file, []byte(settings), 0o600),
+	err = errors.Join(os.MkdirAll(n.DataDir, 0o700), os.WriteFile(file, settings, 0o600),
 		os.WriteFile(filepath.Join(n.DataDir, "myid"), []byte(n.Name[1:]), 0o600))
 	if err != nil {
 		return err
@@ -82,11 +82,12 @@ func (e ensemble) start(nodes ...*harness.Node) error {
 // awaitWhole waits until one server leads and the others follow.
 func (e ensemble) awaitWhole() error {
 	return harness.Await(func() error {
-		var all string
+		var answers []string
 		for _, n := range e.Nodes {
 			answer, _ := n.Word("srvr") // One that is starting does not answer.
-			all += answer
+			answers = append(answers, answer)
 		}
+		all := strings.Join(answers, "")
 		if strings.Count(all, "Mode: leader") != 1 || strings.Count(all, "Mode: follower") != len(e.Nodes)-1 {
 			return fmt.Errorf("the servers say: %s", all)
 		}

@@ -16,8 +16,8 @@ const (
 	expiryStep = 50 * time.Millisecond
 	// One transaction holds at most so many readings, so as not to stall others.
 	readingsLimit = 500
-	// A leader logs all ages when it starts and then at doubling intervals within these bounds.
-	// However short its term, half of it is on record, and a long term costs next to nothing.
+	// A leader logs all ages when it starts, and again each time its term has doubled in length,
+	// within these bounds. Half of a short term is so on record, and a long one costs little.
 	firstRecord, slowestRecord = 125 * time.Millisecond, time.Minute
 )
 
@@ -105,11 +105,12 @@ func (w *stopwatches) read(all bool) (readings []reading, again time.Time) {
 // expire ends lapsed claims for as long as this node leads.
 func (s *Service) expire(ctx context.Context, leader coordination.Leader) {
 	s.group.Read(s.watches.match)
-	nextRecord, interval := time.Now(), firstRecord
+	began := time.Now()
+	nextRecord := began
 	for {
 		record := !time.Now().Before(nextRecord)
 		if record {
-			nextRecord, interval = time.Now().Add(interval), min(2*interval, slowestRecord)
+			nextRecord = time.Now().Add(min(max(time.Since(began), firstRecord), slowestRecord))
 		}
 		readings, again := s.watches.read(record)
 		for some := range slices.Chunk(readings, readingsLimit) {

@@ -243,7 +243,7 @@ func TestALeaderThatIsCutOffOrCannotSyncExpiresNothing(t *testing.T) {
 }
 
 func TestADeadHolderIsFreedThoughEveryNodeRestartsWithinItsTTL(t *testing.T) {
-	const ttl, term = 20 * time.Second, 900 * time.Millisecond
+	const ttl, term = 20 * time.Second, 490 * time.Millisecond
 	for _, o := range []coordtest.Options{
 		{Nodes: 3}, {Nodes: 1}, {Nodes: 3, Configure: func(c *coordination.Config) { c.SnapshotBytes = 1 }},
 	} {
@@ -321,4 +321,24 @@ func TestWithoutAMajorityOnlyAWriteInFlightIsUnknown(t *testing.T) {
 		require.ErrorIs(t, err, coordination.ErrUnavailable)
 		require.Zero(t, time.Since(asked))
 	})
+}
+
+func TestClaimsPastTheLimitsAreRefused(t *testing.T) {
+	locks := table{tree.New().Begin(1, 0), &stopwatches{}}
+	request := command{name: "job", secret: strings.Repeat("A", secretSize), ttl: MinTTL, step: stepJoin}
+	_, err := locks.acquire(request)
+	require.NoError(t, err)
+	other := claim{secret: strings.Repeat("B", secretSize)}.encode()
+	for parent, count := range map[string]int{tree.LocksPath: MaxLocks - 1, pathOf("job"): MaxWaiters} {
+		for i := range count {
+			path := fmt.Sprint(parent, "/", i)
+			locks.Create(path, nil)
+			locks.SetHidden(path, other)
+		}
+	}
+	request.secret = strings.Repeat("C", secretSize)
+	for _, request.name = range []string{"job", "new"} {
+		_, err = locks.acquire(request)
+		require.ErrorIs(t, err, ErrTooMany)
+	}
 }

@@ -109,7 +109,7 @@ func TestAHolderThatPausedPastItsLeaseIsFencedOff(t *testing.T) {
 	_, followers := roles(t, c.Nodes)
 	awake := connect(t, followers[1])
 	waiter := inBackground(func() (client.Lease, error) { return connect(t, followers[0]).Acquire(ctx, "job", patiently) })
-	awaitWaiters(t, awake, "job", 1)
+	awaitWaiters(t, connect(t, followers[0]), "job", 1)
 	require.NoError(t, followers[0].Freeze())
 	awaitWaiters(t, awake, "job", 0)
 	require.NoError(t, followers[0].Thaw())
@@ -161,6 +161,11 @@ func TestFiveVotersSurviveTwoAndWithoutAMajorityKeysCarryOn(t *testing.T) {
 	alive, ctx := c.Nodes, t.Context()
 	lease, err := connect(t, alive...).Acquire(ctx, "job", patiently)
 	require.NoError(t, err)
+	first, rest := roles(t, alive)
+	waiter := inBackground(func() (*client.Held, error) { // at the first node to die
+		return connect(t, append([]*harness.Node{first}, rest...)...).Hold(ctx, "job", patiently)
+	})
+	awaitWaiters(t, connect(t, rest...), "job", 1)
 	for i := range 2 {
 		var leader *harness.Node
 		leader, alive = roles(t, alive)
@@ -187,6 +192,10 @@ func TestFiveVotersSurviveTwoAndWithoutAMajorityKeysCarryOn(t *testing.T) {
 	entry, err := connect(t, alive...).GetConfig(ctx, "x")
 	require.NoError(t, err)
 	require.Equal(t, "1", string(entry.Value))
+	held, err := waiter()
+	require.NoError(t, err)
+	require.Greater(t, held.Lease().Token, lease.Token)
+	require.NoError(t, held.Release(ctx))
 }
 
 func TestAClusterOfOneEndsItsWaitsWhenItDrainsAndKeepsItsState(t *testing.T) {

@@ -98,6 +98,12 @@ func TestACommandIsGoneBeforeAnotherGetsItsLock(t *testing.T) {
 	require.Equal(t, 3, leader.Ctl("locks", "break", "healthy", "--yes").Status)
 }
 
+func TestACommandInheritsTheLoginToASecureCluster(t *testing.T) {
+	n := start(t, harness.Options{Nodes: 1, Secure: true}).Nodes[0]
+	require.NoError(t, n.Ctl("lock", "job", "--", n.CtlCommand().Path, "config", "set", "x", "1").Err())
+	require.Equal(t, "1", n.Ctl("config", "get", "x").Stdout)
+}
+
 func TestDynctl(t *testing.T) {
 	n := start(t, harness.Options{Nodes: 1}).Nodes[0]
 	db := connect(t, n)
