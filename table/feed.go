@@ -28,6 +28,8 @@ type feed struct {
 	rows quorum.Range // have yet to be fetched
 	more bool         // whether there are any
 	used int          // records that the reader has looked at
+
+	lookedAhead bool // it has fetched though the page was full
 }
 
 func (f *feed) setRows(rows quorum.Range) { f.rows, f.more = rows, !rows.Empty() }

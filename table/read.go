@@ -143,7 +143,7 @@ func (r *reader) run() error {
 		var head []byte
 		for _, f := range r.feeds {
 			for len(f.buffer) == 0 && f.open == nil && f.more {
-				if r.spent(nil) {
+				if r.spent(f, nil) {
 					return errPageFull
 				}
 				if err := r.fetchRows(f); err != nil {
@@ -171,9 +171,12 @@ func (r *reader) full(head []byte) bool {
 	return len(r.cells) >= r.CellLimit || r.bytes >= maxPageBytes || len(r.page.Rows) >= r.RowLimit && !bytes.Equal(head, r.lastRow)
 }
 
-// spent reports whether the page should end rather than fetch more of the row.
-func (r *reader) spent(head []byte) bool {
-	return r.done.head != nil && (r.full(head) || r.passed >= maxPassed || r.passedBytes >= maxPassedBytes)
+// spent reports whether the page should end rather than fetch more of the row. A feed may
+// look ahead once when the page is full, so that the last page is mostly known as such.
+func (r *reader) spent(f *feed, head []byte) bool {
+	lookedAhead := f.lookedAhead
+	f.lookedAhead = r.full(head)
+	return r.done.head != nil && (lookedAhead || r.bytes >= maxPageBytes || r.passed >= maxPassed || r.passedBytes >= maxPassedBytes)
 }
 
 // readFamily reads what a feed has of a row, if anything.
@@ -205,7 +208,7 @@ func (r *reader) readFamily(f *feed, head []byte) error {
 			f.open = nil
 			return nil
 		}
-		if r.spent(head) {
+		if r.spent(f, head) {
 			return errPageFull
 		}
 		if err := r.fetchColumns(f, rest); err != nil {

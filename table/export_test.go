@@ -1,0 +1,3 @@
+package table
+
+func (q Query) CursorScope() []byte { return q.cursorScope() }
