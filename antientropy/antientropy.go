@@ -144,6 +144,16 @@ func (r *Repairer) PrepareHorizon(ctx context.Context, epoch uint64) error {
 	return r.clean.await(ctx, epoch)
 }
 
+// DeliverHints is the engine's, in a way that Close waits for.
+func (r *Repairer) DeliverHints(ctx context.Context) error {
+	ctx, leave := r.enter(ctx)
+	defer leave()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return r.cfg.Engine.DeliverHints(ctx)
+}
+
 // Due returns a time such that a horizon past it may free space on this node, or Never.
 func (r *Repairer) Due() record.Time { return r.index.due() }
 

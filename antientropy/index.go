@@ -143,8 +143,9 @@ func (x *index) trim(l *leaves, leaf *leaf) bool {
 	return x.pacer.rest(x.ctx, start) == nil
 }
 
-// cut makes a key the edge of a leaf, by reading the part before it. The caller holds shape.
-func (x *index) cut(space record.Space, key []byte) {
+// cut makes a key the edge of a leaf, by reading the part before it, and reports whether it
+// had to. The caller holds shape.
+func (x *index) cut(space record.Space, key []byte) bool {
 	var l *leaves
 	x.locked(func() {
 		if l = x.tree.leaves[space]; l != nil && l.hasEdge(key) {
@@ -152,7 +153,7 @@ func (x *index) cut(space record.Space, key []byte) {
 		}
 	})
 	if l == nil {
-		return
+		return false
 	}
 	var left, right *leaf
 	var snapshot storage.Snapshot
@@ -172,32 +173,30 @@ func (x *index) cut(space record.Space, key []byte) {
 		left.add(moved)
 		right.add(moved.negated())
 	})
+	return true
 }
 
 // tallies sums up regions, once the tree counts by the classes of an epoch. It reads only
-// where an ordered space has to be cut. If ctx ends, the cuts made so far stay.
+// where an ordered space has to be cut. If ctx ends, it returns the sums so far with its error.
 func (x *index) tallies(ctx context.Context, epoch uint64, regions []region) ([]tally, error) {
-	if err := x.current.await(ctx, epoch); err != nil {
-		return nil, err
-	}
-	tallies := make([]tally, len(regions))
-	for i, r := range regions {
+	tallies, err := make([]tally, 0, len(regions)), x.current.await(ctx, epoch)
+	for _, r := range regions {
+		if err != nil {
+			break
+		}
+		sum := func() { tallies = append(tallies, x.tree.tally(r)) }
 		if r.class != ordered {
-			x.locked(func() { tallies[i] = x.tree.tally(r) })
-			continue
-		}
-		if err := x.shape.take(ctx); err != nil {
-			return nil, err
-		}
-		x.cut(r.space(), r.lower)
-		x.cut(r.space(), r.upper)
-		x.locked(func() { tallies[i] = x.tree.tally(r) })
-		x.shape.release()
-		if err := ctx.Err(); err != nil {
-			return nil, err
+			x.locked(sum)
+		} else if err = x.shape.take(ctx); err == nil {
+			start := time.Now()
+			cutLower, cutUpper := x.cut(r.space(), r.lower), x.cut(r.space(), r.upper)
+			x.locked(sum)
+			if x.shape.release(); cutLower || cutUpper {
+				err = x.pacer.rest(ctx, start)
+			}
 		}
 	}
-	return tallies, nil
+	return tallies, err
 }
 
 func (x *index) split(r region) (parts []region) {

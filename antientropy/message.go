@@ -132,13 +132,14 @@ func encodeTallies(tallies []tally) []byte {
 	return b
 }
 
-func decodeTallies(b []byte, want int) ([]tally, error) {
+// decodeTallies reads the hashes of the first regions of those asked for.
+func decodeTallies(b []byte, asked int) ([]tally, error) {
 	in := codec.NewReader(b)
 	tallies := make([]tally, in.Count(9))
 	for i := range tallies {
 		tallies[i] = tally{sum: in.Uint64(), weight: in.Varint()}
 	}
-	if len(tallies) != want {
+	if len(tallies) > asked || len(tallies) == 0 && asked > 0 {
 		in.Fail()
 	}
 	return tallies, in.Finish()

@@ -2,6 +2,7 @@ package antientropy
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,14 +11,17 @@ import (
 )
 
 const (
-	// At busyRate requests a second and above, background work rests busyRest times as long
-	// as it worked. Below, it rests in proportion, and on an idle node not at all.
+	// At busyRate requests a second and above, background work takes its full rest. Below,
+	// it rests in proportion, and on an idle node not at all.
 	busyRate = 1000
-	busyRest = 4
 
 	loadWindow  = 100 * time.Millisecond
 	longestRest = time.Second
 )
+
+// busyRest is how many times as long as it worked background work rests on a busy node. That
+// leaves it about a fourteenth of the cores, and at most half of the disk's time.
+func busyRest() float64 { return max(1, 14/float64(runtime.GOMAXPROCS(0))-1) }
 
 // pacer makes all of a node's background work yield to its clients. Every request and
 // every call from a peer takes a lease on the map, so their rate is the node's load.
@@ -49,7 +53,7 @@ func (p *pacer) owed(worked time.Duration) time.Duration {
 	if window := now.Sub(p.sampled); window >= loadWindow {
 		leases := p.maps.Leases() - p.own.Load()
 		rate := float64(max(0, int64(leases-p.leases))) / window.Seconds()
-		p.sampled, p.leases, p.factor = now, leases, busyRest*min(1, rate/busyRate)
+		p.sampled, p.leases, p.factor = now, leases, busyRest()*min(1, rate/busyRate)
 	}
 	owed := min(max(0, p.until.Sub(now))+time.Duration(p.factor*float64(worked)), longestRest)
 	p.until = now.Add(owed)

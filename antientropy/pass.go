@@ -21,6 +21,8 @@ const (
 	passInterval = time.Minute
 	passGap      = 5 * time.Second
 	peerPoll     = time.Second
+	// The delay after a failure doubles up to maxBackoff times, as on a full disk.
+	maxBackoff = 3
 )
 
 // passes compares this node with the others that own what it owns.
@@ -39,6 +41,7 @@ type peer struct {
 	connected bool
 	wanted    bool // a comparison is called for
 	missed    bool // it has to be told that it may have missed writes
+	failures  int  // in a row
 	next      time.Time
 	tried     time.Time
 	compared  time.Time // by the wall clock: this node has all that the peer had then
@@ -176,9 +179,10 @@ func (p *passes) compare(s *source, shared []placed, progress func(done float64)
 	p.locked(func() {
 		peer.tried, peer.next = time.Now(), time.Now().Add(passGap)
 		if err == nil {
-			peer.compared = began
+			peer.compared, peer.failures = began, 0
 		} else {
-			peer.wanted, peer.missed, peer.next = true, peer.missed || s.missed, time.Now().Add(retryDelay)
+			peer.wanted, peer.missed = true, peer.missed || s.missed
+			peer.next, peer.failures = time.Now().Add(retryDelay<<min(peer.failures, maxBackoff)), peer.failures+1
 		}
 	})
 	if mended = p.Stats.Mended.Load() - mended; mended > 0 {

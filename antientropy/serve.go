@@ -97,8 +97,9 @@ func (r *Repairer) answer(ctx context.Context, w *wire, from topology.NodeID, me
 	if q.missed {
 		r.passes.noteMissed()
 	}
+	// Where cutting leaves takes long, the asker gets what is ready and asks for the rest.
 	tallies, err := r.index.tallies(soon, q.epoch, q.regions)
-	if err != nil {
+	if err != nil && len(tallies) == 0 {
 		return errIndexing
 	}
 	m := r.cfg.Maps.Current()

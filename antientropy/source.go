@@ -3,7 +3,6 @@ package antientropy
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"dynring/topology"
 	"dynring/transport"
@@ -92,11 +91,13 @@ func (s *source) diff(roots []placed) (differing []region, weight int64, err err
 	}
 	for level = joined(level); len(level) > 0; {
 		var below []region
-		for regions := range slices.Chunk(level, maxRegions) {
-			theirs, err := s.tallies(regions)
+		for len(level) > 0 {
+			theirs, err := s.tallies(level[:min(len(level), maxRegions)])
 			if err != nil {
 				return nil, 0, err
 			}
+			regions := level[:len(theirs)]
+			level = level[len(theirs):]
 			ours, err := s.index.tallies(s.ctx, s.m.Epoch, regions)
 			if err != nil {
 				return nil, 0, err

@@ -178,6 +178,7 @@ func (t *tree) differences(o *tree) (count int) {
 // under the class that it has, and one under the class that it gets.
 func (t *tree) reclassify(space record.Space, from, to *tree) {
 	t.setClass(space, to.classOf(space))
+	t.total.due = min(t.total.due, to.total.due)
 	if l := to.leaves[space]; l != nil {
 		t.leaves[space] = l
 	}

@@ -10,7 +10,6 @@ import (
 
 	"dynring/antientropy"
 	"dynring/codec"
-	"dynring/quorum"
 	"dynring/record"
 	"dynring/topology"
 	"dynring/transport"
@@ -48,7 +47,6 @@ type stepCall struct {
 // Upkeep is the repair work that takes all members: moving the horizon, and repair on demand.
 type Upkeep struct {
 	*Cluster
-	engine   *quorum.Engine
 	repairer *antientropy.Repairer
 	prepared atomic.Int64 // the last floor that this process has done stepPrepare for
 
@@ -57,8 +55,8 @@ type Upkeep struct {
 }
 
 // NewUpkeep joins a repairer to the cluster, before Open.
-func NewUpkeep(c *Cluster, engine *quorum.Engine, repairer *antientropy.Repairer) *Upkeep {
-	u := &Upkeep{Cluster: c, engine: engine, repairer: repairer}
+func NewUpkeep(c *Cluster, repairer *antientropy.Repairer) *Upkeep {
+	u := &Upkeep{Cluster: c, repairer: repairer}
 	c.SetFetcher(repairer)
 	c.AddReporter(func(r *Report) { r.Repair, r.Due = repairer.Report(), repairer.Due() })
 	c.WhileLeading(u.purgeLoop)
@@ -170,7 +168,7 @@ func (u *Upkeep) take(ctx context.Context, call stepCall) error {
 	case stepFence:
 		return u.cfg.Maps.Drain(ctx, call.Epoch)
 	case stepHints:
-		return u.engine.DeliverHints(ctx)
+		return u.repairer.DeliverHints(ctx)
 	case stepPrepare:
 		err := u.repairer.PrepareHorizon(ctx, call.Epoch)
 		if err == nil {
@@ -182,7 +180,7 @@ func (u *Upkeep) take(ctx context.Context, call stepCall) error {
 		if record.Time(u.prepared.Load()) != call.Floor {
 			return errors.New("the node has restarted")
 		}
-		if err := u.engine.DeliverHints(ctx); err != nil {
+		if err := u.repairer.DeliverHints(ctx); err != nil {
 			return err
 		}
 		return u.vouch(call.Floor)

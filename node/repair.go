@@ -13,7 +13,7 @@ func (n *Node) buildRepair() error {
 		CatchUp: n.cluster.CatchUp, Now: n.env.Now, Timeout: n.cfg.RequestTimeout, Log: n.log,
 	})
 	n.onClose(n.repairer.Close)
-	n.upkeep = cluster.NewUpkeep(n.cluster, n.engine, n.repairer)
+	n.upkeep = cluster.NewUpkeep(n.cluster, n.repairer)
 
 	stats := &n.repairer.Stats
 	counter := func(name, help string, value *atomic.Int64) {
