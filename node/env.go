@@ -25,7 +25,7 @@ type Env struct {
 // SystemEnv is the real world.
 func SystemEnv(log *slog.Logger) Env {
 	return Env{
-		OpenDisk: func(dataDir string) (storage.Disk, error) { return storage.OpenBadger(dataDir, log) },
+		OpenDisk: func(dataDir string) (storage.Disk, error) { return storage.OpenFolder(dataDir, log) },
 		OpenLog:  func(dataDir string) zab.FS { return zab.DirFS(filepath.Join(dataDir, "zab")) },
 		Network:  transport.System{},
 		Now:      time.Now,

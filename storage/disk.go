@@ -1,7 +1,15 @@
 package storage
 
+import (
+	"errors"
+	"log/slog"
+	"path/filepath"
+
+	"dynring/storage/disk"
+)
+
 // Disk is a node's data folder: a sorted table, and a few small notes beside it.
-// Badger is the real one, and MemoryDisk its twin for tests.
+// The real one is Badger behind a journal, and MemoryDisk its twin for tests.
 type Disk interface {
 	// Get returns the last committed value, or nil if there is none. The caller may keep it.
 	Get(key []byte) ([]byte, error)
@@ -20,6 +28,19 @@ type Disk interface {
 	// WriteNote replaces a note, durably and as a whole.
 	WriteNote(name string, data []byte) error
 	Close() error
+}
+
+// OpenFolder opens a real data folder, making it if need be.
+func OpenFolder(dir string, log *slog.Logger) (Disk, error) {
+	table, err := OpenBadger(dir, log)
+	if err != nil {
+		return nil, err
+	}
+	journaled, err := OpenJournal(table, disk.Dir(filepath.Join(dir, "journal")), log)
+	if err != nil {
+		return nil, errors.Join(err, table.Close())
+	}
+	return journaled, nil
 }
 
 // Entry sets a key, or deletes it if Value is nil.

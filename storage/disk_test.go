@@ -22,8 +22,31 @@ func withBadger(t *testing.T, dir string, use func(*Badger)) {
 	require.NoError(t, disk.Close())
 }
 
+// flushing spreads commits over the table and both chapters.
+type flushing struct {
+	*Journaled
+	commits *int
+}
+
+func (f flushing) Commit(entries []Entry) error {
+	if *f.commits++; *f.commits%7 == 0 {
+		f.writing <- struct{}{}
+		err := f.turn()
+		if <-f.writing; err != nil {
+			return err
+		}
+	}
+	return f.Journaled.Commit(entries)
+}
+
 func eachDisk(t *testing.T, test func(*testing.T, Disk)) {
 	t.Run("memory", func(t *testing.T) { test(t, NewMemoryDisk()) })
+	t.Run("journal", func(t *testing.T) {
+		disk, err := OpenFolder(t.TempDir(), quiet)
+		require.NoError(t, err)
+		test(t, flushing{disk.(*Journaled), new(int)})
+		require.NoError(t, disk.Close())
+	})
 	t.Run("badger", func(t *testing.T) { withBadger(t, t.TempDir(), func(disk *Badger) { test(t, disk) }) })
 }
 

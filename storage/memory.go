@@ -21,8 +21,7 @@ type MemoryDisk struct {
 
 // NewMemoryDisk returns an empty disk with plenty of room.
 func NewMemoryDisk() *MemoryDisk {
-	less := func(a, b Entry) bool { return bytes.Compare(a.Key, b.Key) < 0 }
-	return &MemoryDisk{table: btree.NewG(16, less), notes: map[string][]byte{}, free: 1 << 40}
+	return &MemoryDisk{table: newEntryTree(), notes: map[string][]byte{}, free: 1 << 40}
 }
 
 // Clone returns the disk as a power cut would leave it now, with no faults set.
@@ -152,20 +151,9 @@ func (s memorySnapshot) Get(key []byte) ([]byte, error) {
 }
 
 func (s memorySnapshot) Scan(lower, upper []byte, reverse bool, visit func([]byte, int, func() ([]byte, error)) bool) {
-	step := func(e Entry) bool {
-		if upper != nil && bytes.Compare(e.Key, upper) >= 0 {
-			return reverse
-		}
-		return bytes.Compare(e.Key, lower) >= 0 && visit(e.Key, len(e.Value), func() ([]byte, error) { return e.Value, nil })
-	}
-	switch {
-	case !reverse:
-		s.table.AscendGreaterOrEqual(Entry{Key: lower}, step)
-	case upper == nil:
-		s.table.Descend(step)
-	default:
-		s.table.DescendLessOrEqual(Entry{Key: upper}, step)
-	}
+	walkEntries(s.table, lower, upper, reverse, func(e Entry) bool {
+		return visit(e.Key, len(e.Value), func() ([]byte, error) { return e.Value, nil })
+	})
 }
 
 func (memorySnapshot) Close() {}

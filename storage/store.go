@@ -76,6 +76,9 @@ func Open(disk Disk, cfg Config) (*Store, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel = cancel
 	s.tasks.Go(s.commitLoop)
+	if journaled, ok := disk.(*Journaled); ok {
+		disk = journaled.Disk
+	}
 	if disk, ok := disk.(*Badger); ok {
 		s.tasks.Go(func() { s.reclaimLoop(ctx, disk) })
 	}

@@ -9,8 +9,8 @@ import (
 
 	"dynring/coordination"
 	"dynring/coordination/zab"
-	"dynring/coordination/zab/disk"
 	"dynring/coordination/zab/zabtest"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

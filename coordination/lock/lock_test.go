@@ -14,7 +14,7 @@ import (
 	"dynring/coordination"
 	"dynring/coordination/coordtest"
 	"dynring/coordination/tree"
-	"dynring/coordination/zab/disk"
+	"dynring/storage/disk"
 )
 
 type group struct {

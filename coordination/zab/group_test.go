@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dynring/coordination/zab"
-	"dynring/coordination/zab/disk"
 	"dynring/coordination/zab/zabtest"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

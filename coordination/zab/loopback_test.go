@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dynring/coordination/zab"
-	"dynring/coordination/zab/disk"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

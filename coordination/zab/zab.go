@@ -14,9 +14,9 @@ import (
 	"net"
 	"time"
 
-	"dynring/coordination/zab/disk"
 	"dynring/coordination/zab/protocol"
 	"dynring/coordination/zab/store"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

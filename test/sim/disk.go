@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"dynring/coordination/zab/disk"
 	"dynring/record"
 	"dynring/ring"
 	"dynring/storage"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 
-	"dynring/coordination/zab/disk"
 	. "dynring/coordination/zab/protocol"
 	"dynring/coordination/zab/store"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"dynring/coordination/zab/disk"
 	. "dynring/coordination/zab/protocol"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

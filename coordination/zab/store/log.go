@@ -7,8 +7,8 @@ import (
 	"io"
 	"sync"
 
-	"dynring/coordination/zab/disk"
 	"dynring/coordination/zab/protocol"
+	"dynring/storage/disk"
 )
 
 // smallFrameBytes is the size up to which a frame is worth zeros written ahead. The zeros double

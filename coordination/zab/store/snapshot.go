@@ -11,8 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"dynring/coordination/zab/disk"
 	"dynring/coordination/zab/protocol"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

@@ -12,8 +12,8 @@ import (
 	"hash/crc32"
 	"strings"
 
-	"dynring/coordination/zab/disk"
 	"dynring/coordination/zab/protocol"
+	"dynring/storage/disk"
 )
 
 // ErrDamaged means that the folder may have lost something that this node had acknowledged.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"dynring/coordination/zab/disk"
 	"dynring/coordination/zab/protocol"
 	"dynring/coordination/zab/store"
+	"dynring/storage/disk"
 	"dynring/topology"
 )
 

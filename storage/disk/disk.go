@@ -1,4 +1,4 @@
-// Package disk is the little that ZAB needs of a file system: one flat folder. Dir is the
+// Package disk is the little that a log needs of a file system: one flat folder. Dir is the
 // real one, and Mem a twin that can fill up and lose power.
 package disk
 
