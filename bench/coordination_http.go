@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"dynring/client"
@@ -82,42 +79,8 @@ func (b *bench) drive(c *harness.Cluster, o operation) (figures, error) {
 		defer db.Close()
 		nodes = append(nodes, db)
 	}
-	before, err := eachProcess(c, cpuSeconds)
-	if err != nil {
-		return figures{}, err
-	}
-	var failed atomic.Int64
-	var clients sync.WaitGroup
-	each, began := make([][]float64, o.clients), time.Now()
-	for i := range each {
-		clients.Go(func() {
-			// A lone client visits all nodes, or the figure would depend on which one leads.
-			for turn, start := i, time.Now(); start.Sub(began) < b.duration; turn, start = turn+1, time.Now() {
-				if o.do(context.Background(), nodes[turn%len(nodes)], fmt.Sprint("client", i)) != nil {
-					failed.Add(1)
-				} else {
-					each[i] = append(each[i], milliseconds(time.Since(start)))
-				}
-			}
-		})
-	}
-	clients.Wait()
-	elapsed, latencies := time.Since(began), slices.Concat(each...)
-	after, err := eachProcess(c, cpuSeconds)
-	if err != nil {
-		return figures{}, err
-	}
-	if len(latencies) == 0 {
-		return figures{}, fmt.Errorf("all %d requests failed", failed.Load())
-	}
-	slices.Sort(latencies)
-	count, cpu := float64(len(latencies)), 0.0
-	for i := range after {
-		cpu += after[i] - before[i]
-	}
-	quantile := func(q float64) float64 { return latencies[int(q*(count-1))] }
-	return figures{
-		OpsPerSecond: count / elapsed.Seconds(), P50: quantile(.5), P99: quantile(.99), P999: quantile(.999),
-		Errors: float64(failed.Load()), CPUPerOp: 1e6 * cpu / count,
-	}, nil
+	// A lone client visits all nodes, or the figure would depend on which one leads.
+	return closedLoop(c, o.clients, b.duration, func(i, turn int) error {
+		return o.do(context.Background(), nodes[(i+turn)%len(nodes)], fmt.Sprint("client", i))
+	})
 }

@@ -36,17 +36,23 @@ type loaded struct {
 }
 
 func (b *bench) withLoaded(use func(loaded) error) error {
-	return b.withCluster(harness.Options{Flags: []string{"--hint-limit=0"}}, func(c *harness.Cluster) error {
+	return b.withClient(harness.Options{Flags: []string{"--hint-limit=0"}}, func(l loaded) error {
+		if err := l.write(client.OpPut, b.repairKeys); err != nil {
+			return err
+		}
+		return use(l)
+	})
+}
+
+// withClient lends use an empty cluster.
+func (b *bench) withClient(o harness.Options, use func(loaded) error) error {
+	return b.withCluster(o, func(c *harness.Cluster) error {
 		api, err := client.New(client.Config{Addrs: c.Addrs("http")[:1]})
 		if err != nil {
 			return err
 		}
 		defer api.Close()
-		l := loaded{b, c, api}
-		if err := l.write(client.OpPut, b.repairKeys); err != nil {
-			return err
-		}
-		return use(l)
+		return use(loaded{b, c, api})
 	})
 }
 

@@ -32,6 +32,7 @@ var suites = []suite{
 	{"start", "the time until a three-node cluster is ready", (*bench).start},
 	{"repair", "comparing and mending replicas, and filling a new node, at -repair-keys keys", (*bench).repair},
 	{"space", "disk use after overwriting and deleting -repair-keys keys", (*bench).space},
+	{"tables", "cells beside keys, scans, a small family beside a large one, a row of a million columns", (*bench).tables},
 	{"coordination/speed", "znode writes, CPU time a read and memory, beside ZooKeeper", (*bench).zooKeeperSpeed},
 	{"coordination/one", "one client's znode write, beside ZooKeeper", (*bench).oneClient},
 	{"coordination/failover", "the pause in writes when the leader is killed or frozen, beside ZooKeeper", (*bench).failover},
