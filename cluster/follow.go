@@ -29,7 +29,12 @@ func (c *Cluster) adoptOffer() error {
 	if encoded == nil {
 		return nil
 	}
-	err := c.adoptEncoded(*encoded)
+	m, err := topology.Decode(*encoded)
+	// The log replays old maps too, and a removal may have been called off since. If this
+	// node is still given up for lost, its peers say so.
+	if err == nil && (m.Member(c.self) == nil || m.Expects(c.self)) {
+		err = c.adopt(m)
+	}
 	if err == nil {
 		c.offered.CompareAndSwap(encoded, nil)
 	}

@@ -375,3 +375,30 @@ func forSeeds(t *testing.T, test func(t *testing.T, seed uint64)) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { test(t, seed) })
 	}
 }
+
+func TestNodeWronglyRemovedAsDeadComesBackOnceThatIsCalledOff(t *testing.T) {
+	sim.Run(t, sim.Options{Nodes: 5}, func(t *testing.T, c *sim.Cluster) {
+		s, err := c.Nodes[0].Client.Status(t.Context())
+		require.NoError(t, err)
+		var observers []*sim.Node
+		for _, n := range s.Nodes {
+			if n.Role == "observer" {
+				observers = append(observers, c.Named(n.Name))
+			}
+		}
+		through, victim := observers[0], observers[1]
+		fill(t, through, "k", 50)
+		through.SlowDisk(time.Minute) // holds the move up
+		c.SetRoute(victim, through, memnet.Route{Cut: true})
+		require.NoError(t, through.Client.RemoveNode(t.Context(), victim.String(), "", false))
+		require.ErrorContains(t, victim.WaitExit(), "removed")
+
+		require.NoError(t, through.Client.CancelMove(t.Context(), victim.String()))
+		through.SlowDisk(0)
+		c.Heal()
+		victim.Start()
+		time.Sleep(time.Minute)
+		require.NotNil(t, victim.Process())
+		c.WaitSettled()
+	})
+}
