@@ -23,12 +23,14 @@ type Config struct {
 	Self Node
 	// Process is drawn at each start. Gossiping under a new name each time, a node never
 	// has to refute its own death, or to wait for its old address to be forgotten.
-	Process   uint64
-	Listen    netip.Addr
-	Seeds     []string // HOST:PORT
-	Secret    []byte   // with one, gossip is encrypted
-	Network   transport.Network
-	Directory *Directory
+	Process uint64
+	Listen  netip.Addr
+	Seeds   []string // HOST:PORT
+	Secret  []byte   // with one, gossip is encrypted
+	// SecondSecret also decrypts, so that nodes can change secrets one at a time.
+	SecondSecret []byte
+	Network      transport.Network
+	Directory    *Directory
 	// OnChange hears of each node that appears, changes or dies. It runs under
 	// memberlist's lock, so it must be quick and must not call Announce.
 	OnChange func(Node)
@@ -65,7 +67,7 @@ func Start(cfg Config) (*Gossip, error) {
 	c.Delegate, c.Events, c.Alive, c.Merge = delegate{g}, delegate{g}, delegate{g}, delegate{g}
 	var err error
 	if cfg.Secret != nil {
-		if c.SecretKey, err = transport.DeriveKey(cfg.Secret, "gossip key"); err != nil {
+		if c.Keyring, err = keyring(cfg.Secret, cfg.SecondSecret); err != nil {
 			return nil, err
 		}
 	}
@@ -83,6 +85,22 @@ func Start(cfg Config) (*Gossip, error) {
 	}
 	g.tasks.Go(g.rejoinLoop)
 	return g, nil
+}
+
+// keyring encrypts with the first secret, and decrypts with any that is not nil.
+func keyring(secrets ...[]byte) (*memberlist.Keyring, error) {
+	var keys [][]byte
+	for _, secret := range secrets {
+		if secret == nil {
+			continue
+		}
+		key, err := transport.DeriveKey(secret, "gossip key")
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
+	}
+	return memberlist.NewKeyring(keys, keys[0])
 }
 
 // Announce spreads this node's cluster and epoch. One call runs at a time.

@@ -39,9 +39,12 @@ type Config struct {
 	Replicas, Voters               int // of a cluster that this node founds
 
 	Secret        []byte
+	SecondSecret  []byte
 	AdminPassword string
 	ClientTLS     *tls.Config
 	Plaintext     bool
+	// ZooKeeperAnonymous is --zk-anonymous.
+	ZooKeeperAnonymous []netip.Prefix
 
 	Memory, HintLimit, DiskReserve int64
 	TabletSize                     int64
@@ -101,6 +104,7 @@ func (c Config) Validate() error {
 	check(c.MaxSessionTimeout >= c.MinSessionTimeout && c.MaxSessionTimeout <= maxSessionTimeout, "--max-session-timeout must be from --min-session-timeout (%v) to 24h", c.MinSessionTimeout)
 
 	check(c.Secret == nil || len(c.Secret) >= minSecretSize, "the cluster secret (--secret-file) must have at least %d bytes; make one with: openssl rand -base64 32", minSecretSize)
+	check(c.SecondSecret == nil || c.Secret != nil && len(c.SecondSecret) >= minSecretSize, "--second-secret-file needs --secret-file, and a secret of at least %d bytes", minSecretSize)
 	check(c.ClientTLS == nil || !c.Plaintext, "--plaintext and --tls-cert rule each other out")
 	if c.Listen.IsValid() && !c.Listen.IsLoopback() {
 		const why = "other machines can reach --listen %s, so it needs "

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"dynring/antientropy"
+	"dynring/auth"
 	"dynring/cluster"
 	"dynring/coordination"
 	"dynring/coordination/config"
@@ -49,6 +50,7 @@ type Node struct {
 	engine        *quorum.Engine
 	repairer      *antientropy.Repairer
 	upkeep        *cluster.Upkeep
+	users         *auth.Users
 	kv            *kv.Store
 	tables        *table.Store
 
@@ -76,6 +78,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.buildCoordination,
 		n.buildReplication,
 		n.buildRepair,
+		n.buildUsers,
 		n.buildModels,
 		n.buildTables,
 		n.joinPeers,
@@ -155,7 +158,7 @@ func (n *Node) openTransport() (err error) {
 		return err
 	}
 	n.transport, err = transport.Listen(transport.Config{
-		Self: n.folder.ID, Network: n.env.Network, Listen: n.cfg.at(n.cfg.PeerPort), Secret: n.cfg.Secret,
+		Self: n.folder.ID, Network: n.env.Network, Listen: n.cfg.at(n.cfg.PeerPort), Secret: n.cfg.Secret, SecondSecret: n.cfg.SecondSecret,
 		Address: n.directory.PeerAddress, Timeout: n.cfg.RequestTimeout, QueueSize: int(n.cfg.queueSize()), Log: n.log,
 	})
 	return err
@@ -211,7 +214,7 @@ func (n *Node) joinPeers() error {
 		self.Cluster, self.Epoch = m.Cluster, m.Epoch
 	}
 	g, err := gossip.Start(gossip.Config{
-		Self: self, Process: n.env.Random(), Listen: n.cfg.Listen, Seeds: n.cfg.Join, Secret: n.cfg.Secret,
+		Self: self, Process: n.env.Random(), Listen: n.cfg.Listen, Seeds: n.cfg.Join, Secret: n.cfg.Secret, SecondSecret: n.cfg.SecondSecret,
 		Network: n.env.Network, Directory: n.directory, OnChange: n.cluster.OnGossip, Log: n.log,
 	})
 	if err != nil {

@@ -67,6 +67,8 @@ type Map struct {
 	LastShelf record.Shelf           `msgpack:"last_shelf"`
 	// Catalog holds what front ends declare beside tables, such as keyspaces.
 	Catalog map[string][]byte `msgpack:"catalog,omitempty"`
+	// Users is package auth's. It holds password hashes, so it is shown to nobody.
+	Users []byte `msgpack:"users,omitempty"`
 
 	// Floor is the earliest time that a new write may bear. Horizon follows it: every
 	// replica has every write from before the horizon, so tombstones that old can go.

@@ -34,6 +34,8 @@ type Config struct {
 	Network Network
 	Listen  netip.AddrPort
 	Secret  []byte // with one, connections use TLS
+	// SecondSecret is accepted from peers too, so that nodes can change secrets one at a time.
+	SecondSecret []byte
 	// Address returns a node's HOST:PORT, or "" if it is not known.
 	Address func(topology.NodeID) string
 	// Timeout ends a call made with Go, and a connection that has been silent for as long.
@@ -70,7 +72,7 @@ type Transport struct {
 func Listen(cfg Config) (_ *Transport, err error) {
 	t := &Transport{cfg: cfg}
 	if cfg.Secret != nil {
-		if t.tls, err = memberTLS(cfg.Secret); err != nil {
+		if t.tls, err = memberTLS(cfg.Secret, cfg.SecondSecret); err != nil {
 			return nil, err
 		}
 	}

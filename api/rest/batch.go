@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/kv"
 )
 
@@ -22,11 +23,17 @@ type batchAPI struct {
 
 func batchRoutes(store KV) []route {
 	a := batchAPI{store, make(chan struct{}, concurrentReads)}
-	return []route{{method: http.MethodPost, pattern: "/v1/batch/{bucket}", params: []string{"r", "w", "sloppy"}, body: true, serve: a.serve}}
+	return []route{{
+		method: http.MethodPost, pattern: "/v1/batch/{bucket}", params: []string{"r", "w", "sloppy"}, body: true,
+		needs: onFirstArg(auth.Read, auth.Bucket), serve: a.serve,
+	}}
 }
 
 func (a batchAPI) serve(c *call) error {
 	ops, err := readOps(c)
+	if err == nil && slices.ContainsFunc(ops, isWrite) {
+		err = c.require(auth.Write, auth.Bucket(c.args[0]))
+	}
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/kv"
 	"dynring/quorum"
 )
@@ -22,9 +23,9 @@ func bucketRoutes(buckets Buckets) []route {
 	a := bucketAPI{buckets}
 	const pattern = "/v1/buckets/{bucket}"
 	return []route{
-		{method: http.MethodGet, pattern: pattern, serve: a.get},
-		{method: http.MethodPut, pattern: pattern, body: true, serve: a.put},
-		{method: http.MethodDelete, pattern: pattern, serve: a.drop},
+		{method: http.MethodGet, pattern: pattern, needs: onFirstArg(auth.Read, auth.Bucket), serve: a.get},
+		{method: http.MethodPut, pattern: pattern, body: true, needs: onFirstArg(auth.Admin, auth.Bucket), serve: a.put},
+		{method: http.MethodDelete, pattern: pattern, needs: onFirstArg(auth.Admin, auth.Bucket), serve: a.drop},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"dynring/api/wire"
+	"dynring/auth"
 )
 
 // pathArgs holds the values of a pattern's wildcards, in order.
@@ -24,6 +25,8 @@ type call struct {
 type exchange struct {
 	w        http.ResponseWriter
 	r        *http.Request
+	route    *route
+	login    auth.Login
 	args     pathArgs
 	query    url.Values
 	lease    lease

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/quorum"
 	"dynring/record"
 	"dynring/table"
@@ -16,9 +17,9 @@ func cellRoutes(store *table.Store) []route {
 	const pattern = "/v1/tables/{table}/rows/{row}/{column}"
 	a := tableAPI{store}
 	return []route{
-		{method: http.MethodGet, pattern: pattern, params: []string{"at", "r"}, serve: a.getCell},
-		{method: http.MethodPut, pattern: pattern, params: []string{"timestamp", "ttl", "w"}, body: true, serve: a.putCell},
-		{method: http.MethodDelete, pattern: pattern, params: []string{"timestamp", "w"}, serve: a.deleteCell},
+		{method: http.MethodGet, pattern: pattern, params: []string{"at", "r"}, needs: onColumn(auth.Read), serve: a.getCell},
+		{method: http.MethodPut, pattern: pattern, params: []string{"timestamp", "ttl", "w"}, body: true, needs: onColumn(auth.Write), serve: a.putCell},
+		{method: http.MethodDelete, pattern: pattern, params: []string{"timestamp", "w"}, needs: onColumn(auth.Write), serve: a.deleteCell},
 	}
 }
 
@@ -173,6 +174,9 @@ func (w *tableWrite) writeOps(c *call, ops ...table.Op) error {
 }
 
 func (w *tableWrite) write(c *call, changes ...table.Change) error {
+	if err := c.requireChanges(changes); err != nil {
+		return err
+	}
 	if err := w.store.Write(c.r.Context(), w.level, changes...); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"dynring/auth"
 	"dynring/status"
 	"dynring/table"
 )
@@ -27,9 +28,9 @@ func clusterRoutes(cluster Cluster, store KV, tables *table.Store) []route {
 	return []route{
 		{method: http.MethodGet, pattern: "/healthz", public: true, serve: replyHealthy},
 		{method: http.MethodGet, pattern: "/readyz", public: true, serve: a.ready},
-		{method: http.MethodGet, pattern: "/v1/status", serve: a.status},
-		{method: http.MethodGet, pattern: "/v1/ring", serve: a.ring},
-		{method: http.MethodGet, pattern: "/v1/locate/{bucket}/{key...}", serve: a.locate},
+		{method: http.MethodGet, pattern: "/v1/status", needs: onCluster(auth.Read), serve: a.status},
+		{method: http.MethodGet, pattern: "/v1/ring", needs: onCluster(auth.Read), serve: a.ring},
+		{method: http.MethodGet, pattern: "/v1/locate/{bucket}/{key...}", needs: onFirstArg(auth.Read, auth.Bucket), serve: a.locate},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/coordination/config"
 )
 
@@ -20,10 +21,10 @@ func configRoutes(entries *config.Service, waiting *waitingRoom) []route {
 	a := configAPI{entries, waiting}
 	onRead, onWrite := []string{ifNoneMatch}, []string{ifMatch, ifNoneMatch}
 	return []route{
-		{method: http.MethodGet, pattern: pattern, params: []string{"wait"}, headers: onRead, serve: a.get},
-		{method: http.MethodPut, pattern: pattern, params: []string{"lease"}, headers: onWrite, body: true, serve: a.put},
-		{method: http.MethodDelete, pattern: pattern, params: []string{"lease"}, headers: onWrite, serve: a.delete},
-		{method: http.MethodGet, pattern: "/v1/config", params: []string{"prefix", "cursor", "wait"}, headers: onRead, serve: a.list},
+		{method: http.MethodGet, pattern: pattern, params: []string{"wait"}, headers: onRead, needs: onFirstArg(auth.Read, auth.Config), serve: a.get},
+		{method: http.MethodPut, pattern: pattern, params: []string{"lease"}, headers: onWrite, body: true, needs: onFirstArg(auth.Write, auth.Config), serve: a.put},
+		{method: http.MethodDelete, pattern: pattern, params: []string{"lease"}, headers: onWrite, needs: onFirstArg(auth.Write, auth.Config), serve: a.delete},
+		{method: http.MethodGet, pattern: "/v1/config", params: []string{"prefix", "cursor", "wait"}, headers: onRead, needs: onPrefix(auth.Read, auth.Config), serve: a.list},
 	}
 }
 

@@ -58,11 +58,20 @@ func endWaitsAtShutdown(server *http.Server) *http.Server {
 	return server
 }
 
+// cancelAtDrain calls cancel once the server of the request's ctx begins to drain.
+func cancelAtDrain(ctx context.Context, cancel func()) (stop func() bool) {
+	draining, ok := ctx.Value(drainingKey{}).(context.Context)
+	if !ok {
+		draining = context.Background()
+	}
+	return context.AfterFunc(draining, cancel)
+}
+
 // waitingRoom counts the requests that wait for a lock or a change.
 type waitingRoom struct{ taken atomic.Int32 }
 
 // admit calls serve with the request's wait parameter, and a context that ends when the
-// client hangs up or, if there is a wait, when the server drains.
+// client hangs up or, if there is a wait, when the server drains or the caller's right is revoked.
 func (w *waitingRoom) admit(c *call, serve func(ctx context.Context, wait time.Duration) error) error {
 	wait, err := param(c, "wait", parseWait)
 	if err != nil {
@@ -79,12 +88,15 @@ func (w *waitingRoom) admit(c *call, serve func(ctx context.Context, wait time.D
 	if w.taken.Add(1) > maxWaiting {
 		return errTooManyWaiting
 	}
-	ctx, cancel := context.WithCancel(c.r.Context())
+	ctx, cancel := c.whileAllowed()
 	defer cancel()
-	if draining, ok := ctx.Value(drainingKey{}).(context.Context); ok {
-		defer context.AfterFunc(draining, cancel)()
+	defer cancelAtDrain(ctx, cancel)()
+	err = serve(ctx, wait)
+	if refusal := c.authorize(); refusal != nil { // The right was taken away meanwhile.
+		c.w.Header().Del("ETag")
+		return refusal
 	}
-	if err = serve(ctx, wait); ctx.Err() != nil && errors.Is(err, coordination.ErrUnavailable) {
+	if ctx.Err() != nil && errors.Is(err, coordination.ErrUnavailable) {
 		return unavailable(errDraining) // A client that hung up reads no answer.
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/cluster"
 	"dynring/coordination"
 	"dynring/coordination/config"
@@ -23,6 +24,9 @@ var statuses = []struct {
 	code   string
 }{
 	{quorum.ErrUnknownOutcome, http.StatusGatewayTimeout, wire.CodeUnknownOutcome},
+	{auth.ErrForbidden, http.StatusForbidden, wire.CodeForbidden},
+	{auth.ErrNoUser, http.StatusNotFound, wire.CodeNotFound},
+	{auth.ErrExists, http.StatusConflict, wire.CodeRefused},
 	{kv.ErrTooManySiblings, http.StatusConflict, wire.CodeTooManySiblings},
 	{kv.ErrTooLarge, http.StatusRequestEntityTooLarge, wire.CodeTooLarge},
 	{kv.ErrContextRequired, http.StatusPreconditionRequired, wire.CodeContextRequired},

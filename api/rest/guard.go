@@ -1,8 +1,7 @@
 package rest
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -11,48 +10,42 @@ import (
 	"strings"
 
 	"dynring/api/wire"
+	"dynring/auth"
 )
 
 // guard decides who may ask at all.
 type guard struct {
-	login []byte // the hash of "admin:PASSWORD"; nil on an open node
+	users *auth.Users
 	hosts []string
 }
 
-func newGuard(password string, hosts []string) guard {
-	g := guard{hosts: append([]string{"localhost"}, hosts...)}
-	if password != "" {
-		sum := hashLogin("admin", password)
-		g.login = sum[:]
-	}
-	return g
+func newGuard(users *auth.Users, hosts []string) guard {
+	return guard{users, append([]string{"localhost"}, hosts...)}
 }
 
-// hashLogin gives every login one length, so that a comparison's time reveals nothing.
-func hashLogin(user, password string) [sha256.Size]byte {
-	return sha256.Sum256([]byte(user + ":" + password))
-}
-
+// check fills c.login.
 func (g guard) check(c *call, public bool) error {
 	// A browser attaches a login that it remembers, so a password is no guard against other sites.
 	if fromOtherSite(c) {
 		return &httpError{http.StatusForbidden, wire.CodeForbidden, "a web page of another site may not use this node; call it from your server"}
 	}
-	if g.login == nil {
+	if g.users.Open() {
+		c.login = g.users.Admin()
 		return g.checkHost(c.r.Host)
 	}
 	if public {
 		return nil
 	}
-	user, password, given := c.r.BasicAuth()
-	if sum := hashLogin(user, password); subtle.ConstantTimeCompare(sum[:], g.login) == 1 {
-		return nil
+	message := "this node needs a login; use HTTP Basic, or dynctl --password-file"
+	if user, password, given := c.r.BasicAuth(); given {
+		client, _ := netip.ParseAddrPort(c.r.RemoteAddr) // Those without an address count as one.
+		var err error
+		if c.login, err = g.users.LogIn(c.r.Context(), client.Addr(), user, password); !errors.Is(err, auth.ErrLogin) {
+			return err
+		}
+		message = err.Error()
 	}
 	c.w.Header().Set("WWW-Authenticate", `Basic realm="dynring", charset="UTF-8"`)
-	message := "this node needs a login; use HTTP Basic, or dynctl --password-file"
-	if given {
-		message = "the user name or the password is wrong"
-	}
 	return &httpError{http.StatusUnauthorized, wire.CodeUnauthorized, message}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/kv"
 	"dynring/quorum"
 	"dynring/status"
@@ -31,9 +32,9 @@ func keyRoutes(store KV) []route {
 	const pattern = "/v1/kv/{bucket}/{key...}"
 	a, withContext := keyAPI{store}, []string{wire.HeaderContext}
 	return []route{
-		{method: http.MethodGet, pattern: pattern, params: []string{"r", "sloppy"}, serve: a.get},
-		{method: http.MethodPut, pattern: pattern, params: []string{"w", "ttl", "sloppy"}, headers: withContext, body: true, serve: a.put},
-		{method: http.MethodDelete, pattern: pattern, params: []string{"w", "sloppy"}, headers: withContext, serve: a.delete},
+		{method: http.MethodGet, pattern: pattern, params: []string{"r", "sloppy"}, needs: onFirstArg(auth.Read, auth.Bucket), serve: a.get},
+		{method: http.MethodPut, pattern: pattern, params: []string{"w", "ttl", "sloppy"}, headers: withContext, body: true, needs: onFirstArg(auth.Write, auth.Bucket), serve: a.put},
+		{method: http.MethodDelete, pattern: pattern, params: []string{"w", "sloppy"}, headers: withContext, needs: onFirstArg(auth.Write, auth.Bucket), serve: a.delete},
 	}
 }
 

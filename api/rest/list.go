@@ -2,8 +2,10 @@ package rest
 
 import (
 	"net/http"
+	"slices"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/kv"
 	"dynring/quorum"
 )
@@ -11,8 +13,8 @@ import (
 func listRoutes(store KV) []route {
 	a := keyAPI{store}
 	return []route{
-		{method: http.MethodGet, pattern: "/v1/kv/{bucket}", params: []string{"prefix", "limit", "cursor", "r"}, serve: a.listKeys},
-		{method: http.MethodGet, pattern: "/v1/kv", serve: a.listBuckets},
+		{method: http.MethodGet, pattern: "/v1/kv/{bucket}", params: []string{"prefix", "limit", "cursor", "r"}, needs: onFirstArg(auth.Read, auth.Bucket), serve: a.listKeys},
+		{method: http.MethodGet, pattern: "/v1/kv", needs: anyLogin, serve: a.listBuckets},
 	}
 }
 
@@ -45,5 +47,6 @@ func (a keyAPI) listBuckets(c *call) error {
 	if err != nil {
 		return err
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !c.login.Can(auth.Read, auth.Bucket(name)) })
 	return c.replyJSON(http.StatusOK, wire.NewBucketList(names))
 }

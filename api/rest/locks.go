@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/coordination/lock"
 )
 
@@ -23,11 +24,11 @@ func lockRoutes(locks *lock.Service, waiting *waitingRoom) []route {
 	const pattern = "/v1/locks/{name...}"
 	a := lockAPI{locks, waiting}
 	return []route{
-		{method: http.MethodPost, pattern: pattern, params: []string{"ttl", "wait", "owner"}, serve: a.acquire},
-		{method: http.MethodPut, pattern: pattern, params: []string{"lease", "ttl"}, serve: a.renew},
-		{method: http.MethodDelete, pattern: pattern, params: []string{"lease", "break"}, serve: a.release},
-		{method: http.MethodGet, pattern: pattern, serve: a.get},
-		{method: http.MethodGet, pattern: "/v1/locks", params: []string{"prefix", "cursor"}, serve: a.list},
+		{method: http.MethodPost, pattern: pattern, params: []string{"ttl", "wait", "owner"}, needs: onFirstArg(auth.Write, auth.Lock), serve: a.acquire},
+		{method: http.MethodPut, pattern: pattern, params: []string{"lease", "ttl"}, needs: onFirstArg(auth.Write, auth.Lock), serve: a.renew},
+		{method: http.MethodDelete, pattern: pattern, params: []string{"lease", "break"}, needs: onFirstArg(auth.Write, auth.Lock), serve: a.release},
+		{method: http.MethodGet, pattern: pattern, needs: onFirstArg(auth.Read, auth.Lock), serve: a.get},
+		{method: http.MethodGet, pattern: "/v1/locks", params: []string{"prefix", "cursor"}, needs: onPrefix(auth.Read, auth.Lock), serve: a.list},
 	}
 }
 
@@ -76,7 +77,9 @@ func (a lockAPI) release(c *call) error {
 	case token != 0 && c.query.Has("lease"):
 		err = invalid("give lease to release the lock, or break to take it from its holder, not both")
 	case token != 0:
-		err = a.locks.Break(c.r.Context(), c.args[0], token)
+		if err = c.require(auth.Admin, auth.Lock(c.args[0])); err == nil {
+			err = a.locks.Break(c.r.Context(), c.args[0], token)
+		}
 	case c.query.Get("lease") == "":
 		err = errNoLease
 	default:

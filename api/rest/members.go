@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"dynring/auth"
 	"dynring/status"
 )
 
@@ -19,9 +20,9 @@ type memberAPI struct{ members Members }
 func memberRoutes(members Members) []route {
 	a := memberAPI{members}
 	return []route{
-		{method: http.MethodGet, pattern: "/v1/nodes/{name}/removal", serve: a.plan},
-		{method: http.MethodDelete, pattern: "/v1/nodes/{name}", params: []string{"plan", "force"}, serve: a.remove},
-		{method: http.MethodPost, pattern: "/v1/nodes/{name}/cancel", serve: a.cancel},
+		{method: http.MethodGet, pattern: "/v1/nodes/{name}/removal", needs: onCluster(auth.Read), serve: a.plan},
+		{method: http.MethodDelete, pattern: "/v1/nodes/{name}", params: []string{"plan", "force"}, needs: onCluster(auth.Admin), serve: a.remove},
+		{method: http.MethodPost, pattern: "/v1/nodes/{name}/cancel", needs: onCluster(auth.Admin), serve: a.cancel},
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
+
+	"dynring/auth"
 )
 
 type metrics struct {
@@ -33,7 +35,7 @@ func newMetrics(registry prometheus.Registerer, b *budget) metrics {
 }
 
 func metricsRoutes(gatherer prometheus.Gatherer) []route {
-	return []route{{method: http.MethodGet, pattern: "/metrics", serve: func(c *call) error {
+	return []route{{method: http.MethodGet, pattern: "/metrics", needs: onCluster(auth.Read), serve: func(c *call) error {
 		families, err := gatherer.Gather()
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 var openAPIFiles embed.FS
 
 func openAPIRoutes() []route {
-	return []route{{method: http.MethodGet, pattern: "/v1/openapi.json", serve: func(c *call) error {
+	return []route{{method: http.MethodGet, pattern: "/v1/openapi.json", needs: anyLogin, serve: func(c *call) error {
 		document, err := openAPIDocument()
 		if err != nil {
 			return err

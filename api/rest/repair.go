@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"dynring/auth"
 	"dynring/status"
 )
 
@@ -22,8 +23,8 @@ type repairAPI struct {
 func repairRoutes(repairs Repairs) []route {
 	a := repairAPI{repairs, &waitingRoom{}}
 	return []route{
-		{method: http.MethodPost, pattern: "/v1/repair", params: []string{"scrub"}, serve: a.start},
-		{method: http.MethodGet, pattern: "/v1/repair", params: []string{"wait"}, serve: a.follow},
+		{method: http.MethodPost, pattern: "/v1/repair", params: []string{"scrub"}, needs: onCluster(auth.Write), serve: a.start},
+		{method: http.MethodGet, pattern: "/v1/repair", params: []string{"wait"}, needs: onCluster(auth.Read), serve: a.follow},
 	}
 }
 

@@ -1,7 +1,7 @@
 // Package rest serves the HTTP API: it decodes a request, calls a model through a narrow
 // interface and encodes the answer.
 //
-// To add routes, write a file that returns them, add it to the list in New, describe them
+// To add routes, write a file that returns them with the rights that they need, add it to the list in New, describe them
 // in a file of their own under openapi/, and give any new errors a row in errors.go.
 package rest
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dynring/auth"
 	"dynring/coordination/config"
 	"dynring/coordination/lock"
 	"dynring/table"
@@ -34,8 +35,8 @@ type Config struct {
 	Configuration *config.Service
 	// Metrics is served at /metrics, and gains the API's own.
 	Metrics *prometheus.Registry
-	// AdminPassword, if set, is demanded on all but the health routes.
-	AdminPassword string
+	// Users decides who may use all but the health routes. Without it, everybody may.
+	Users *auth.Users
 	// Hosts are the names, beside localhost and loopback addresses, under which a node
 	// without a password may be reached.
 	Hosts []string
@@ -57,8 +58,9 @@ type handler struct {
 // New returns the API's handler. Serve it with NewServer, which sets the limits that it counts on.
 func New(config Config) http.Handler {
 	registry := cmp.Or(config.Metrics, prometheus.NewRegistry())
+	users := cmp.Or(config.Users, auth.New(auth.Options{}))
 	h := &handler{
-		guard:  newGuard(config.AdminPassword, config.Hosts),
+		guard:  newGuard(users, config.Hosts),
 		budget: &budget{limit: cmp.Or(config.InFlightBytes, defaultInFlightBytes)},
 		log:    cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		calls:  sync.Pool{New: func() any { return new(call) }},
@@ -77,6 +79,8 @@ func New(config Config) http.Handler {
 		bucketRoutes(config.Buckets),
 		memberRoutes(config.Members),
 		repairRoutes(config.Repairs),
+		userRoutes(users),
+		profileRoutes(),
 		metricsRoutes(registry),
 		openAPIRoutes(),
 	))
@@ -126,5 +130,9 @@ func (h *handler) admit(c *call) (*route, error) {
 	if noRoute != nil {
 		return nil, noRoute
 	}
-	return route, route.refuseIgnored(c)
+	if err := route.refuseIgnored(c); err != nil || route.public {
+		return route, err
+	}
+	c.route = route
+	return route, c.authorize()
 }

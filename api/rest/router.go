@@ -24,6 +24,7 @@ type route struct {
 	headers []string // the preconditions and X-Dynring- headers that it honours
 	body    bool     // it reads one
 	public  bool     // it needs no login
+	needs   need     // the right that it takes; nil: admin on all
 	// serve sends a reply or returns an error, never both.
 	serve func(*call) error
 

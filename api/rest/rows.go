@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/quorum"
 	"dynring/record"
 	"dynring/table"
@@ -23,11 +24,11 @@ func rowRoutes(store *table.Store) []route {
 	read := slices.Concat(choice, []string{"versions", "at", "since", "cells", "cursor", "r"})
 	scan := slices.Concat([]string{"start", "end", "prefix", "reverse", "limit"}, read)
 	return []route{
-		{method: http.MethodGet, pattern: rows + "/{row}", params: read, lists: columns, serve: a.readRow},
-		{method: http.MethodPost, pattern: rows + "/{row}", params: write, body: true, serve: a.changeRow},
-		{method: http.MethodDelete, pattern: rows + "/{row}", params: slices.Concat(choice, write), lists: columns, serve: a.deleteRow},
-		{method: http.MethodGet, pattern: rows, params: scan, lists: columns, serve: a.scan},
-		{method: http.MethodPost, pattern: rows, params: write, body: true, serve: a.changeRows},
+		{method: http.MethodGet, pattern: rows + "/{row}", params: read, lists: columns, needs: onSomeFamily(auth.Read), serve: a.readRow},
+		{method: http.MethodPost, pattern: rows + "/{row}", params: write, body: true, needs: onSomeFamily(auth.Write), serve: a.changeRow},
+		{method: http.MethodDelete, pattern: rows + "/{row}", params: slices.Concat(choice, write), lists: columns, needs: onSomeFamily(auth.Write), serve: a.deleteRow},
+		{method: http.MethodGet, pattern: rows, params: scan, lists: columns, needs: onSomeFamily(auth.Read), serve: a.scan},
+		{method: http.MethodPost, pattern: rows, params: write, body: true, needs: onSomeFamily(auth.Write), serve: a.changeRows},
 	}
 }
 
@@ -166,6 +167,9 @@ func columnsOf(c *call, t *table.Table) (columns []table.Columns, err error) {
 
 // readPage reads from the request's cursor on, and counts the page against the budget.
 func (a tableAPI) readPage(c *call, q table.Query) (rows []table.Row, cursor string, err error) {
+	if q.Columns, err = c.readableColumns(q); err != nil {
+		return nil, "", err
+	}
 	if q.After, err = q.ParseCursor(c.query.Get("cursor")); err != nil {
 		return nil, "", err
 	}

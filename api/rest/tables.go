@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/auth"
 	"dynring/status"
 	"dynring/table"
 )
@@ -20,13 +21,13 @@ func tableRoutes(store *table.Store) []route {
 	const pattern = "/v1/tables/{table}"
 	a := tableAPI{store}
 	return []route{
-		{method: http.MethodGet, pattern: "/v1/tables", serve: a.list},
-		{method: http.MethodGet, pattern: pattern, serve: a.describe},
-		{method: http.MethodPut, pattern: pattern, body: true, serve: a.create},
-		{method: http.MethodPatch, pattern: pattern, body: true, serve: a.alter},
-		{method: http.MethodDelete, pattern: pattern, serve: a.removing((*table.Edit).Drop)},
-		{method: http.MethodPost, pattern: pattern + "/truncate", serve: a.removing((*table.Edit).Truncate)},
-		{method: http.MethodGet, pattern: pattern + "/tablets", serve: a.tablets},
+		{method: http.MethodGet, pattern: "/v1/tables", needs: anyLogin, serve: a.list},
+		{method: http.MethodGet, pattern: pattern, needs: onSomeFamily(auth.Read), serve: a.describe},
+		{method: http.MethodPut, pattern: pattern, body: true, needs: onFirstArg(auth.Admin, auth.Table), serve: a.create},
+		{method: http.MethodPatch, pattern: pattern, body: true, needs: onFirstArg(auth.Admin, auth.Table), serve: a.alter},
+		{method: http.MethodDelete, pattern: pattern, needs: onFirstArg(auth.Admin, auth.Table), serve: a.removing((*table.Edit).Drop)},
+		{method: http.MethodPost, pattern: pattern + "/truncate", needs: onFirstArg(auth.Admin, auth.Table), serve: a.removing((*table.Edit).Truncate)},
+		{method: http.MethodGet, pattern: pattern + "/tablets", needs: onFirstArg(auth.Read, auth.Table), serve: a.tablets},
 	}
 }
 
@@ -52,7 +53,9 @@ func (a tableAPI) list(c *call) error {
 	}
 	list := wire.TableList{Tables: []wire.Table{}}
 	for _, t := range schema.Tables() {
-		list.Tables = append(list.Tables, describeTable(t))
+		if c.login.CanSome(auth.Read, auth.Table(t.Name)) {
+			list.Tables = append(list.Tables, describeTable(t))
+		}
 	}
 	return c.replyJSON(http.StatusOK, list)
 }

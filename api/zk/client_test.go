@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"dynring/auth"
 	"dynring/coordination/coordtest"
 	"dynring/coordination/jute"
 	"dynring/coordination/tree"
@@ -26,7 +27,7 @@ type port struct {
 
 func listen(t *testing.T, n *coordtest.Node, password string) *port {
 	p := &port{t: t, accepted: make(chan net.Conn), closed: make(chan struct{})}
-	p.Server = Serve(pipeListener{p}, Config{Service: n.Service, ID: n.ID, AdminPassword: password, Log: slog.New(slog.DiscardHandler)})
+	p.Server = Serve(pipeListener{p}, Config{Service: n.Service, ID: n.ID, Users: auth.New(auth.Options{AdminPassword: password}), Log: slog.New(slog.DiscardHandler)})
 	t.Cleanup(func() { require.NoError(t, p.Close()) })
 	return p
 }

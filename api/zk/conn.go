@@ -3,6 +3,7 @@ package zk
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -45,13 +46,15 @@ type conn struct {
 
 	session  *coordination.Session // nil while the client is a stranger, who has yet to log in
 	resuming bool                  // the client came with a session
+	unwatch  []func()              // for each of its logins
 
 	// mu guards the rest, and is taken after the service's lock. The reading goroutine alone
-	// changes record and caller, and so reads them without it.
+	// changes record, caller and rights, and so reads them without it.
 	mu       sync.Mutex
 	progress sync.Cond // a queue has shrunk, or the connection is closing
 	record   tree.Session
 	caller   tree.Caller
+	rights   rights
 	backlog  backlog
 	outbox   outbox
 	closing  bool
@@ -73,6 +76,9 @@ func (c *conn) run() {
 	err := c.serve()
 	c.server.Log.Debug("ZooKeeper connection ended", "client", c.socket.RemoteAddr(), "reason", err)
 	c.Dropped()
+	for _, stop := range c.unwatch {
+		stop()
+	}
 	if c.session != nil {
 		c.session.Detach()
 	}
@@ -190,7 +196,8 @@ func (c *conn) dispatch(req request) error {
 	switch req.op {
 	case tree.OpCreate, tree.OpCreate2, tree.OpCreateContainer, tree.OpCreateTTL,
 		tree.OpDelete, tree.OpSetData, tree.OpSetACL, tree.OpMulti:
-		if _, req.code = tree.ParseRequest(make([]tree.Op, 0, 1), req.op, req.body); req.code == tree.OK {
+		ops, parsed := tree.ParseRequest(make([]tree.Op, 0, 1), req.op, req.body)
+		if req.code = cmp.Or(parsed, c.authorize(ops)); req.code == tree.OK {
 			return c.write(req, req.op, req.body)
 		}
 	case opSync:
@@ -261,7 +268,7 @@ func (c *conn) Applied(v coordination.View, results []tree.Result) {
 func (c *conn) Notify(e tree.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.ACL.Allows(&c.caller, tree.Read) {
+	if e.ACL.Allows(&c.caller, tree.Read) && c.rights.sees(e.Path) {
 		c.sendEvent(e)
 		c.flushSoon()
 	}

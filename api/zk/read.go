@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"dynring/auth"
 	"dynring/coordination"
 	"dynring/coordination/jute"
 	"dynring/coordination/tree"
@@ -68,7 +69,10 @@ func (q query) getNode(r jute.Reader, b []byte) ([]byte, tree.Code) {
 }
 
 func (q query) appendNode(b []byte, path string, watch bool) ([]byte, tree.Code) {
-	n, code := q.Lookup(path, &q.conn.caller, tree.Read)
+	n, code := q.lookupSeen(path)
+	if code == tree.OK && q.op == opGetData && !q.conn.rights.can(auth.Read, path) {
+		code = tree.NoAuth
+	}
 	listing := q.op == opGetChildren || q.op == opGetChildren2
 	switch {
 	case !watch:
@@ -82,10 +86,7 @@ func (q query) appendNode(b []byte, path string, watch bool) ([]byte, tree.Code)
 	}
 	stat := n.Stat()
 	if listing {
-		b = jute.AppendInt(b, stat.NumChildren)
-		for name := range q.Children(path) {
-			b = jute.AppendString(b, name)
-		}
+		b, stat.NumChildren = q.appendChildren(b, path)
 	} else if q.op == opGetData {
 		b = jute.AppendBuffer(b, n.Data())
 	}
@@ -95,13 +96,27 @@ func (q query) appendNode(b []byte, path string, watch bool) ([]byte, tree.Code)
 	return b, tree.OK
 }
 
+// appendChildren lists the children that the connection may see.
+func (q query) appendChildren(b []byte, path string) (_ []byte, count int32) {
+	start, prefix := len(b), strings.TrimSuffix(path, "/")+"/"
+	all := !tree.IsBuiltIn(path) && q.conn.rights.can(auth.Read, path)
+	b = jute.AppendInt(b, count)
+	for name := range q.Children(path) {
+		if all || q.conn.rights.sees(prefix+name) {
+			b, count = jute.AppendString(b, name), count+1
+		}
+	}
+	jute.AppendInt(b[:start], count) // in place
+	return b, count
+}
+
 // lookup finds the znode of a request that holds only a path.
 func (q query) lookup(r jute.Reader, rights tree.Rights) (string, *tree.Node, tree.Code) {
 	path := r.Text()
 	if r.Err() != nil {
 		return "", nil, tree.Malformed
 	}
-	n, code := q.Lookup(path, &q.conn.caller, rights)
+	n, code := q.lookupReadable(path, rights)
 	return path, n, code
 }
 
@@ -119,8 +134,10 @@ func (q query) countDescendants(r jute.Reader, b []byte) ([]byte, tree.Code) {
 		return b, code
 	}
 	count := 0
-	for range q.Descendants(path) {
-		count++
+	for descendant := range q.Descendants(path) {
+		if q.conn.rights.sees(descendant) {
+			count++
+		}
 	}
 	return jute.AppendCount(b, count), tree.OK
 }

@@ -11,12 +11,14 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dynring/auth"
 	"dynring/coordination"
 	"dynring/topology"
 )
@@ -28,11 +30,12 @@ const maxConnections = 20000
 type Config struct {
 	Service *coordination.Service
 	ID      topology.NodeID
-	// AdminPassword, if set, must be given as the digest credentials "admin:PASSWORD"
-	// before a connection may do anything else.
-	AdminPassword string
-	Log           *slog.Logger
-	Metrics       prometheus.Registerer // nil: none
+	// Users decides who may do what. Unless it is open, a connection must first give a user's
+	// name and password as digest credentials, or come from one of the Anonymous networks.
+	Users     *auth.Users
+	Anonymous []netip.Prefix
+	Log       *slog.Logger
+	Metrics   prometheus.Registerer // nil: none
 }
 
 // Server answers ZooKeeper clients on one listener.

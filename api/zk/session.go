@@ -2,8 +2,6 @@ package zk
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +11,7 @@ import (
 	"dynring/coordination"
 	"dynring/coordination/jute"
 	"dynring/coordination/tree"
+	"dynring/quorum"
 )
 
 const (
@@ -99,8 +98,8 @@ func (c *conn) establish(g greeting) error {
 	c.mu.Lock()
 	c.record = record
 	c.mu.Unlock()
-	if c.server.AdminPassword != "" {
-		return nil // The login attaches the session, so that a stranger writes nothing.
+	if err := c.admitUnasked(); err != nil || len(c.rights) == 0 {
+		return err // The login attaches the session, so that a stranger writes nothing.
 	}
 	return c.attach()
 }
@@ -138,23 +137,21 @@ func (c *conn) authenticate(req request) error {
 	r.Int() // a type, always 0
 	scheme, credentials := r.Text(), r.Text()
 	c.awaitAnswers() // Earlier requests keep the rights that they were made with.
-	password, asAdmin := strings.CutPrefix(credentials, "admin:")
-	login := c.session == nil && scheme == "digest" && asAdmin
 	err := r.Err()
 	switch {
 	case err != nil, scheme == "ip":
 	case scheme != "digest":
 		err = errors.New("unknown authentication scheme")
-	case login && !equalSecrets(password, c.server.AdminPassword):
-		err = errors.New("wrong admin password")
-	default: // As in ZooKeeper, other wrong passwords are accepted, and just match no ACL.
-		err = c.addDigest(tree.Digest(credentials))
+	default:
+		err = c.logIn(credentials)
 	}
 	if err != nil {
-		c.replyBare(req, tree.AuthFailed)
+		if !errors.Is(err, quorum.ErrOverloaded) { // Told that it failed, a client never tries again.
+			c.replyBare(req, tree.AuthFailed)
+		}
 		return err
 	}
-	if login {
+	if c.session == nil && len(c.rights) > 0 {
 		if err := c.attach(); err != nil {
 			return err
 		}
@@ -174,10 +171,4 @@ func (c *conn) addDigest(id string) error {
 	defer c.mu.Unlock()
 	c.caller.Digests = append(c.caller.Digests, id)
 	return nil
-}
-
-// equalSecrets takes a time that tells nothing of either, not even their lengths.
-func equalSecrets(a, b string) bool {
-	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
-	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }

@@ -27,6 +27,9 @@ func pickMode(r jute.Reader, modes ...coordination.WatchMode) (string, coordinat
 
 func (q query) addWatch(r jute.Reader, b []byte) ([]byte, tree.Code) {
 	path, mode, code := pickMode(r, coordination.WatchPersistent, coordination.WatchRecursive)
+	if code == tree.OK && !q.conn.rights.sees(path) {
+		code = tree.NoAuth
+	}
 	if code == tree.OK {
 		q.watch(path, mode)
 	}
@@ -60,7 +63,7 @@ func (q query) setWatches(r jute.Reader) tree.Code {
 	}
 	renew := func(paths []string, mode coordination.WatchMode, change func(*tree.Node) tree.EventType) {
 		for _, path := range paths {
-			n, code := q.Lookup(path, &q.conn.caller, tree.Read)
+			n, code := q.lookupSeen(path)
 			if t := change(n); t != 0 && code != tree.NoAuth {
 				q.conn.sendEvent(tree.Event{Type: t, Path: path, Zxid: -1})
 			} else {

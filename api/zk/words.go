@@ -27,7 +27,7 @@ func (s *Server) answerWord(word string) (text string, known bool) {
 		return "null", true
 	case describe == nil:
 		return "", false
-	case s.AdminPassword != "":
+	case !s.Users.Open():
 		return word + " is not answered, because this node has an admin password and a four-letter word cannot log in. Use /metrics on the HTTP port.\n", true
 	case !serving && word != "envi":
 		return "This ZooKeeper instance is not currently serving requests\n", true

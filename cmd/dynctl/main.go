@@ -34,6 +34,7 @@ var commands = []func(*app) *cobra.Command{
 	newConfigCommand,
 	newBucketCommand,
 	newNodeCommand,
+	newUserCommand,
 	newBenchCommand,
 }
 

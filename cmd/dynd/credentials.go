@@ -12,18 +12,17 @@ import (
 
 // Secrets have no flags, since any user of the machine can read a command line.
 const (
-	secretVariable   = variablePrefix + "SECRET"
-	passwordVariable = variablePrefix + "ADMIN_PASSWORD"
+	secretVariable       = variablePrefix + "SECRET"
+	secondSecretVariable = variablePrefix + "SECOND_SECRET"
+	passwordVariable     = variablePrefix + "ADMIN_PASSWORD"
 )
 
-func (s *settings) readCredentials() error {
-	secret, err := s.readSecret("secret-file", secretVariable)
-	if err != nil {
+func (s *settings) readCredentials() (err error) {
+	if s.node.Secret, err = s.readClusterSecret("secret-file", secretVariable); err != nil {
 		return err
 	}
-	if secret != "" {
-		// Without white space, a wrapped secret is the same whichever line ends its copy has.
-		s.node.Secret = []byte(strings.Join(strings.Fields(secret), ""))
+	if s.node.SecondSecret, err = s.readClusterSecret("second-secret-file", secondSecretVariable); err != nil {
+		return err
 	}
 	password, err := s.readSecret("admin-password-file", passwordVariable)
 	if err != nil {
@@ -34,6 +33,15 @@ func (s *settings) readCredentials() error {
 	}
 	s.node.AdminPassword = password
 	return s.readCertificate()
+}
+
+func (s *settings) readClusterSecret(flagName, variable string) ([]byte, error) {
+	secret, err := s.readSecret(flagName, variable)
+	if secret == "" {
+		return nil, err
+	}
+	// Without white space, a wrapped secret is the same whichever line ends its copy has.
+	return []byte(strings.Join(strings.Fields(secret), "")), nil
 }
 
 // readSecret returns the text of the file that a flag names, or of the variable that stands in for it.
@@ -67,18 +75,9 @@ func (s *settings) readCertificate() error {
 	if s.tlsCert == "" || s.tlsKey == "" {
 		return errors.New("--tls-cert and --tls-key go together")
 	}
-	chain, err := readText(s.tlsCert)
-	if err != nil {
-		return fmt.Errorf("--tls-cert %s: %w", s.tlsCert, err)
-	}
-	key, err := readText(s.tlsKey)
-	if err != nil {
-		return fmt.Errorf("--tls-key %s: %w", s.tlsKey, err)
-	}
-	certificate, err := tls.X509KeyPair(chain, key)
-	if err != nil {
-		return fmt.Errorf("--tls-cert %s with --tls-key %s: %w", s.tlsCert, s.tlsKey, err)
-	}
-	s.node.ClientTLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	return nil
+	files := &certificateFiles{certPath: s.tlsCert, keyPath: s.tlsKey, log: s.logger(os.Stderr)}
+	s.node.ClientTLS = &tls.Config{GetCertificate: files.get, MinVersion: tls.VersionTLS12}
+	var err error
+	files.current, err = files.load()
+	return err
 }

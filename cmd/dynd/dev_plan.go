@@ -61,9 +61,6 @@ func planDev(s *settings, count int, canBind func(netip.Addr) bool) ([]devNode, 
 		name := devNodeName(i)
 		dir := filepath.Join(s.node.DataDir, name)
 		args := append(sharedArguments(s.flags, i*step), "--name="+name, "--data-dir="+dir, "--listen="+address.String())
-		if s.pprof.IsValid() {
-			args = append(args, "--pprof="+at(int(s.pprof.Port())))
-		}
 		nodes[i] = devNode{name: name, http: at(s.node.HTTPPort), log: dir + ".log", args: args}
 		seeds = append(seeds, at(s.node.GossipPort))
 	}
@@ -93,6 +90,8 @@ func sharedArguments(flags *pflag.FlagSet, offset int) (args []string) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		if port, ok := f.Value.(*wholeValue); ok && strings.HasSuffix(f.Name, "-port") && *port != 0 {
 			args = append(args, fmt.Sprintf("--%s=%d", f.Name, int(*port)+offset))
+		} else if list, ok := f.Value.(pflag.SliceValue); ok && f.Changed {
+			args = append(args, fmt.Sprintf("--%s=%s", f.Name, strings.Join(list.GetSlice(), ",")))
 		} else if f.Changed {
 			args = append(args, fmt.Sprintf("--%s=%s", f.Name, f.Value))
 		}

@@ -3,12 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"net/http"
-	"net/http/pprof"
 	"time"
 
 	"dynring/node"
@@ -24,13 +20,6 @@ func serve(ctx context.Context, s *settings, stderr io.Writer) error {
 		log.Warn("ignoring variables that name no setting", "variables", names)
 	}
 	go limitMemory(ctx, s.node.Memory)
-	if s.pprof.IsValid() {
-		profiles, err := serveProfiles(s.pprof.String())
-		if err != nil {
-			return fmt.Errorf("--pprof: %w", err)
-		}
-		defer profiles.Close()
-	}
 	for {
 		failure, err := runNode(ctx, s.node, log)
 		// A node whose disk is outdated rebuilds it at its next start.
@@ -62,18 +51,4 @@ func (s *settings) logger(w io.Writer) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(w, options))
 	}
 	return slog.New(slog.NewTextHandler(w, options))
-}
-
-func serveProfiles(address string) (io.Closer, error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("/debug/pprof/", pprof.Index)
-	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // ends at Close
-	return server, nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -26,7 +25,8 @@ type settings struct {
 	tlsCert, tlsKey               string
 	logLevel                      slog.Level
 	logJSON                       bool
-	pprof                         netip.AddrPort
+	secondSecretFile              string
+	zooKeeperAnonymous            []string
 }
 
 func defaultSettings() *settings {
@@ -50,10 +50,12 @@ func defaultSettings() *settings {
 	f.Var(whole(&c.Replicas), "replicas", "copies of each key (N) in a new cluster")
 	f.Var(whole(&c.Voters), "voters", "nodes of a new cluster that vote on coordination: 3 or 5")
 	f.StringVar(&s.secretFile, "secret-file", "", "`file` with the secret that all nodes share (or set "+secretVariable+")")
+	f.StringVar(&s.secondSecretFile, "second-secret-file", "", "`file` with another secret to accept from nodes, while the secret is being changed (or set "+secondSecretVariable+")")
 	f.StringVar(&s.adminPasswordFile, "admin-password-file", "", "`file` with the password of user admin (or set "+passwordVariable+")")
 	f.StringVar(&s.tlsCert, "tls-cert", "", "PEM `file` with the certificate chain shown to clients")
 	f.StringVar(&s.tlsKey, "tls-key", "", "PEM `file` with that certificate's key")
 	f.BoolVar(&c.Plaintext, "plaintext", false, "serve clients without TLS, off loopback")
+	f.StringSliceVar(&s.zooKeeperAnonymous, "zk-anonymous", nil, "`CIDR,...` from which ZooKeeper clients need no login, and act as user anonymous")
 	f.Var(size(&c.Memory), "memory", "memory that the node keeps within")
 	f.Var(size(&c.HintLimit), "hint-limit", "most disk for writes kept for nodes that are down; 0 keeps none")
 	f.Var(size(&c.DiskReserve), "disk-reserve", "free disk below which writes are refused")
@@ -64,7 +66,6 @@ func defaultSettings() *settings {
 	f.DurationVar(&c.MaxSessionTimeout, "max-session-timeout", c.MaxSessionTimeout, "longest time-out granted to a ZooKeeper session")
 	f.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "least `level` logged: debug, info, warn or error")
 	f.BoolVar(&s.logJSON, "log-json", false, "log in JSON")
-	f.TextVar(&s.pprof, "pprof", netip.AddrPort{}, "loopback `IP:PORT` at which to serve Go profiles under /debug/pprof/")
 	return s
 }
 
@@ -81,10 +82,25 @@ func (s *settings) load() error {
 		return err
 	}
 	s.node.Join = seeds
-	if s.pprof.IsValid() && !s.pprof.Addr().IsLoopback() {
-		return errors.New("--pprof asks for no password, so it takes only a loopback address, such as 127.0.0.1:6060")
+	if s.node.ZooKeeperAnonymous, err = parseNetworks(s.zooKeeperAnonymous); err != nil {
+		return err
 	}
 	return s.node.Validate()
+}
+
+// parseNetworks refuses 10.1.2.3/8, which may be meant as one machine and would admit millions.
+func parseNetworks(entries []string) (networks []netip.Prefix, err error) {
+	for _, entry := range entries {
+		if entry = strings.TrimSpace(entry); entry == "" {
+			continue
+		}
+		network, err := netip.ParsePrefix(entry)
+		if err != nil || network != network.Masked() || network.Addr().Is4In6() {
+			return nil, fmt.Errorf("--zk-anonymous: %q is not a network such as 10.1.0.0/16, or 10.1.2.3/32 for one machine", entry)
+		}
+		networks = append(networks, network)
+	}
+	return networks, nil
 }
 
 // seedAddresses gives every entry of --join a port.

@@ -91,7 +91,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		{"d.yaml", "join: a b", "separate entries with commas"},
 		{"d.yaml", "join: http://a:7072", "not HOST or HOST:PORT"},
 		{"d.yaml", "join: a:70000", "not HOST or HOST:PORT"},
-		{"d.yaml", "pprof: 0.0.0.0:6060", "only a loopback address"},
+		{"d.yaml", "zk-anonymous: [10.1.2.3/8]", "10.1.2.3/32 for one machine"},
 		{"d.yaml", "tls-cert: cert.pem", "go together"},
 		{"d.yaml", strings.Repeat("#", maxFileSize+1), "larger than 1 MiB"},
 		{"d.toml", "request-timeout = 5", "missing unit"},

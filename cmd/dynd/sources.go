@@ -87,7 +87,7 @@ func assign(target pflag.Value, value any) error {
 // unknownVariables names the DYNRING_ variables that set nothing. They only earn a warning,
 // because Kubernetes adds some of its own for a service called dynring.
 func (s *settings) unknownVariables() (names []string) {
-	known := []string{secretVariable, passwordVariable}
+	known := []string{secretVariable, secondSecretVariable, passwordVariable}
 	s.flags.VisitAll(func(f *pflag.Flag) { known = append(known, variableFor(f.Name)) })
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")

@@ -31,6 +31,15 @@ func infoOf(name string, n *tree.Node) Info {
 	return Info{Name: name, Owner: c.owner, Token: c.token, TTL: c.ttl, Since: time.UnixMilli(c.since), Waiters: int(n.Stat().NumChildren)}
 }
 
+// NameAt returns the name of the lock that a znode stands for, or is a waiter of.
+func NameAt(path string) (name string, ok bool) {
+	if name, ok = strings.CutPrefix(path, tree.LocksPath+"/"); !ok {
+		return "", false
+	}
+	name, _, _ = strings.Cut(name, "/")
+	return unescaper.Replace(name), true
+}
+
 // Get describes a lock, or returns ErrFree.
 func (s *Service) Get(ctx context.Context, name string) (info Info, err error) {
 	if err := checkName(name); err != nil {

@@ -100,7 +100,7 @@ func (a ACL) ShownTo(c *Caller) []Grant {
 // Caller is what a connection has shown about itself.
 type Caller struct {
 	IP      netip.Addr
-	Digests []string // from Digest
+	Digests []string // from Digest or UserID
 }
 
 // Digest turns "user:password" into the id that stands for it in an ACL.
@@ -109,6 +109,11 @@ func Digest(credentials string) string {
 	sum := sha1.Sum([]byte(credentials))
 	return user + ":" + base64.StdEncoding.EncodeToString(sum[:])
 }
+
+// UserID stands in place of the Digest of a user whose password the node has checked. It
+// matches every digest grant with that user's name. So the log, which holds the Caller of
+// each write, needs no hash of the password, and ACLs outlast a change of it.
+func UserID(name string) string { return name + ":user" }
 
 // Append appends the encoding that ReadCaller reads.
 func (c *Caller) Append(b []byte) []byte {
@@ -124,7 +129,8 @@ func ReadCaller(r *jute.Reader) Caller {
 func (c *Caller) matches(g Grant) bool {
 	switch g.Scheme {
 	case "digest":
-		return slices.Contains(c.Digests, g.ID)
+		name, _, _ := strings.Cut(g.ID, ":")
+		return slices.Contains(c.Digests, g.ID) || slices.Contains(c.Digests, UserID(name))
 	case "ip":
 		return network(g.ID).Contains(c.IP)
 	default:

@@ -1,6 +1,9 @@
 package tree
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The znodes that exist from the start. Clients can read them and change none.
 const (
@@ -12,6 +15,9 @@ const (
 func builtInPaths() []string {
 	return []string{"/dynring", ConfigPath, LocksPath, "/zookeeper", "/zookeeper/config", "/zookeeper/quota"}
 }
+
+// IsBuiltIn reports whether path is the root, or another znode that exists from the start.
+func IsBuiltIn(path string) bool { return path == "/" || slices.Contains(builtInPaths(), path) }
 
 // ValidPath reports whether ZooKeeper allows path as the name of a znode.
 func ValidPath(path string) bool {

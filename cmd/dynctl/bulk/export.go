@@ -41,7 +41,7 @@ func Export(ctx context.Context, c *client.Client, bucket, path string, o Export
 		return Summary{}, err
 	}
 	// A wrong address should fail now, not when the patience ends.
-	if _, err := c.Status(ctx); err != nil {
+	if err := c.Ping(ctx); err != nil {
 		return Summary{}, err
 	}
 	o.Progress.Begin("exporting", -1)

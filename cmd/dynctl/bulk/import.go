@@ -76,7 +76,7 @@ func Import(ctx context.Context, c *client.Client, bucket, path string, o Import
 		return Summary{}, err
 	}
 	// A wrong address should fail now, not when the patience ends.
-	if _, err := c.Status(ctx); err != nil {
+	if err := c.Ping(ctx); err != nil {
 		return Summary{}, err
 	}
 
