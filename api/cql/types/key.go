@@ -82,7 +82,7 @@ func (t *Type) rearrange(b []byte, toKey bool) {
 		b[0] ^= 0x80
 	case KindFloat, KindDouble:
 		if negative := (b[0] >= 0x80) == toKey; negative {
-			invert(b)
+			Invert(b)
 		} else {
 			b[0] ^= 0x80
 		}
@@ -133,7 +133,7 @@ func appendDecimalKey(dst []byte, d *inf.Dec) []byte {
 	dst = binary.BigEndian.AppendUint64(dst, uint64(int64(len(digits))-int64(d.Scale()))^1<<63)
 	dst = append(append(dst, strings.TrimRight(digits, "0")...), 0)
 	if d.Sign() < 0 {
-		invert(dst[start:])
+		Invert(dst[start:])
 	}
 	return dst
 }
@@ -212,7 +212,7 @@ func cutDecimalKey(tag byte, b []byte) (value, rest []byte) {
 	}
 	body := slices.Clone(b[:8+count])
 	if tag == tagLow {
-		invert(body)
+		Invert(body)
 	}
 	unscaled, ok := new(big.Int).SetString(string(body[8:]), 10)
 	if !ok {

@@ -70,7 +70,7 @@ func VarintValue(n *big.Int) []byte {
 	}
 	value := magnitude.FillBytes(make([]byte, magnitude.BitLen()/8+1))
 	if n.Sign() < 0 {
-		invert(value)
+		Invert(value)
 	}
 	return value
 }
@@ -185,7 +185,8 @@ func (t *Type) split(value []byte) (parts [][]byte, ok bool) {
 	return parts, true
 }
 
-func invert(b []byte) {
+// Invert flips every bit of b, which reverses the order of keys.
+func Invert(b []byte) {
 	for i := range b {
 		b[i] ^= 0xFF
 	}
