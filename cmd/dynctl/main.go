@@ -35,6 +35,7 @@ var commands = []func(*app) *cobra.Command{
 	newBucketCommand,
 	newNodeCommand,
 	newUserCommand,
+	newSetupCommand,
 	newBenchCommand,
 }
 
