@@ -23,6 +23,7 @@ type port struct {
 	t        *testing.T
 	accepted chan net.Conn
 	closed   chan struct{}
+	from     net.Addr // of the next client, if it matters
 }
 
 func listen(t *testing.T, n *coordtest.Node, password string) *port {
@@ -49,8 +50,18 @@ func (l pipeListener) Accept() (net.Conn, error) {
 	}
 }
 
+type addressedConn struct {
+	net.Conn
+	from net.Addr
+}
+
+func (c addressedConn) RemoteAddr() net.Addr { return c.from }
+
 func (p *port) dial() net.Conn {
 	near, far := net.Pipe()
+	if p.from != nil {
+		far = addressedConn{far, p.from}
+	}
 	p.accepted <- far
 	p.t.Cleanup(func() { near.Close() })
 	return near
