@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"dynring/node"
 	"dynring/test/sim"
 	"dynring/test/workload"
 )
@@ -20,9 +21,12 @@ var (
 
 // simulate has each seed pick a cluster and its faults, under the traffic of fresh workloads.
 // Once the faults end, the cluster must settle unaided, and the workloads give their verdict.
-func simulate(t *testing.T, length time.Duration, faults []sim.Fault, traffic func() []workload.Workload, moves ...sim.Fault) {
+func simulate(t *testing.T, length time.Duration, faults []sim.Fault, traffic func() []workload.Workload, more ...sim.Fault) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		o := sim.Options{Seed: seed, Nodes: []int{3, 5}[seed%2], Zones: int(seed % 3), Names: seed%4 < 2, Latency: time.Millisecond}
+		if seed%10 == 2 {
+			o.Configure = func(c *node.Config) { c.Secret = []byte("a secret of the whole cluster") }
+		}
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			t.Logf("again: go test ./test -run '%s' -first-seed %d -seeds 1", t.Name(), seed)
@@ -32,7 +36,7 @@ func simulate(t *testing.T, length time.Duration, faults []sim.Fault, traffic fu
 				for i, w := range workloads {
 					running.Go(func() { workload.Run(t.Context(), w, 8/len(workloads), length, seed<<8+uint64(i), c.AnyClient) })
 				}
-				c.Torment(length, faults, moves)
+				c.Torment(length, faults, more)
 				running.Wait()
 				c.WaitSettled()
 				m := c.Running()[0].Map()
@@ -64,4 +68,10 @@ func TestPromisesHoldWhileMembersComeAndGoUnderFaults(t *testing.T) {
 	simulate(t, time.Minute, sim.Faults, func() []workload.Workload {
 		return []workload.Workload{&workload.Registers{Bucket: "plain"}, &workload.Set{Bucket: "strict", Keys: 20}}
 	}, append(sim.Moves, sim.ChangeCopies("plain"))...)
+}
+
+func TestSetsEndWholeThoughOneDiskRotsAndIsRolledBack(t *testing.T) {
+	simulate(t, 45*time.Second, sim.Faults, func() []workload.Workload {
+		return []workload.Workload{&workload.Set{Bucket: "strict", Keys: 40, StaleReads: true}}
+	}, sim.Amnesia...)
 }

@@ -60,6 +60,7 @@ type Cluster struct {
 	log       *logBook
 	tasks     sync.WaitGroup
 	operators sync.WaitGroup  // requests that faults have made
+	backups   []Image         // that faults have taken
 	departing topology.NodeID // the last member that a fault has set out to lose
 
 	mu     sync.Mutex // also lets AnyClient read Nodes while the test adds to them

@@ -8,6 +8,7 @@ import (
 
 	"dynring/api/wire"
 	"dynring/client"
+	"dynring/status"
 	"dynring/topology"
 )
 
@@ -41,11 +42,20 @@ func (c *Cluster) memberAddresses() (addresses []string) {
 func (c *Cluster) mayLose(victim *Node) bool {
 	m := c.newestMap()
 	i := slices.IndexFunc(m.Members, func(member topology.Member) bool { return member.Name == victim.Config.Name })
-	if i < 0 || m.Member(c.departing) != nil && c.departing != m.Members[i].ID {
+	if i < 0 || c.departing != m.Members[i].ID && (m.Member(c.departing) != nil || !hasAllVoters(victim, m)) {
 		return false
 	}
 	c.departing = m.Members[i].ID
 	return true
+}
+
+// hasAllVoters reports whether the node knows that the last member to go has been made up for.
+func hasAllVoters(n *Node, m *topology.Map) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	s, err := n.Client.Status(ctx)
+	voters := slices.DeleteFunc(s.Nodes, func(n status.Node) bool { return n.Role == "observer" })
+	return err == nil && s.Epoch == m.Epoch && len(voters) >= m.Voters
 }
 
 // operate makes an operator's request in the background. Any reply is fair under faults.
@@ -71,21 +81,25 @@ func Join(c *Cluster, _ *Node, _ *rand.Rand) func() {
 
 // Remove takes the victim out, unless that leaves too few. Now and then it is called off.
 func Remove(c *Cluster, victim *Node, random *rand.Rand) func() {
-	name := victim.Config.Name
-	if len(c.newestMap().Members) <= victim.Config.Replicas || !c.mayLose(victim) {
+	name, wipes := victim.Config.Name, victim.wipes
+	m, err := victim.storedMap()
+	if err != nil || len(m.Members) <= m.N || slices.ContainsFunc(m.Members, isRebuilding) || !c.mayLose(victim) {
 		return func() {}
 	}
 	c.operate("remove "+name, random, func(ctx context.Context, through *client.Client) error {
 		return through.RemoveNode(ctx, name, "", false)
 	})
 	return func() {
-		if random.IntN(3) == 0 {
+		// Calling off a replacement would bring back a member whose disk is gone.
+		if random.IntN(3) == 0 && victim.wipes == wipes {
 			c.operate("cancel "+name, random, func(ctx context.Context, through *client.Client) error {
 				return through.CancelMove(ctx, name)
 			})
 		}
 	}
 }
+
+func isRebuilding(member topology.Member) bool { return member.State == topology.Rebuilding }
 
 // Replace empties the victim's disk, and starts it again under its name.
 func Replace(c *Cluster, victim *Node, _ *rand.Rand) func() {
@@ -94,6 +108,7 @@ func Replace(c *Cluster, victim *Node, _ *rand.Rand) func() {
 	}
 	victim.Config.Join = c.memberAddresses()
 	victim.Wipe()
+	victim.wipes++
 	return victim.Start
 }
 

@@ -24,8 +24,9 @@ type Node struct {
 	Config node.Config    // read at each start
 	Client *client.Client // talks to this node only, wherever it is
 
-	c    *Cluster
-	turn chan struct{} // held while starting or stopping, which takes fake time
+	c     *Cluster
+	turn  chan struct{} // held while starting or stopping, which takes fake time
+	wipes int           // by faults
 
 	mu      sync.Mutex
 	addr    netip.Addr

@@ -18,8 +18,9 @@ type Set struct {
 	journal
 	Bucket string
 	Keys   int
-	// Sloppy makes the requests sloppy. Only the final state is judged then.
 	Sloppy bool
+	// StaleReads has only the final state judged, as Sloppy does.
+	StaleReads bool
 
 	additions []addition
 }
@@ -40,7 +41,7 @@ func (s *Set) Step(ctx context.Context, c *client.Client, random *rand.Rand) {
 		return
 	}
 	elements := elementsOf(object)
-	if !s.Sloppy {
+	if !s.Sloppy && !s.StaleReads {
 		s.compare(key, elements, start)
 	}
 	a := addition{key: key, element: fmt.Sprint(start)}
