@@ -3,7 +3,6 @@ package kv
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"dynring/quorum"
 )
@@ -32,7 +31,9 @@ type Result struct {
 }
 
 // Batch runs operations that each succeed or fail alone. Those on one key run in order.
-func (s *Store) Batch(ctx context.Context, bucketName string, ops []Op) ([]Result, error) {
+// reserve is asked, one call at a time, for the memory of each get's values; once it has
+// refused, the remaining gets fail with its error.
+func (s *Store) Batch(ctx context.Context, bucketName string, ops []Op, reserve func(bytes int) error) ([]Result, error) {
 	if len(ops) > MaxBatchSize {
 		return nil, quorum.Errorf(ErrTooLarge, "the batch has %d operations, and the limit is %d", len(ops), MaxBatchSize)
 	}
@@ -53,13 +54,13 @@ func (s *Store) Batch(ctx context.Context, bucketName string, ops []Op) ([]Resul
 	close(keys)
 
 	results := make([]Result, len(ops))
-	var replySize atomic.Int64
+	room := replyRoom{reserve: reserve}
 	var running sync.WaitGroup
 	for range min(workers, len(byKey)) {
 		running.Go(func() {
 			for key := range keys {
 				for _, i := range byKey[key] {
-					results[i] = s.run(ctx, bucketName, ops[i], &replySize)
+					results[i] = s.run(ctx, bucketName, ops[i], &room)
 				}
 			}
 		})
@@ -68,20 +69,42 @@ func (s *Store) Batch(ctx context.Context, bucketName string, ops []Op) ([]Resul
 	return results, nil
 }
 
-func (s *Store) run(ctx context.Context, bucketName string, op Op, replySize *atomic.Int64) Result {
+func (s *Store) run(ctx context.Context, bucketName string, op Op, room *replyRoom) Result {
 	if !op.Get {
 		written, err := s.Put(ctx, bucketName, op.Key, op.Write)
 		return Result{Object{Context: written.Context, Degraded: written.Degraded}, err}
 	}
-	if replySize.Load() <= maxBatchReply {
-		object, err := s.Get(ctx, bucketName, op.Key, op.Options)
-		size := 0
-		for _, v := range object.Values {
-			size += len(v.Data)
-		}
-		if replySize.Add(int64(size)) <= maxBatchReply {
-			return Result{object, err}
-		}
+	if err := room.take(nil); err != nil {
+		return Result{Err: err}
 	}
-	return Result{Err: quorum.Errorf(ErrTooLarge, "the batch's values pass %d MiB; get this key in another request", maxBatchReply>>20)}
+	object, err := s.Get(ctx, bucketName, op.Key, op.Options)
+	if refusal := room.take(object.Values); refusal != nil {
+		return Result{Err: refusal}
+	}
+	return Result{object, err}
+}
+
+// replyRoom counts the values that a batch has gathered.
+type replyRoom struct {
+	reserve func(bytes int) error
+	mu      sync.Mutex
+	size    int
+	refusal error
+}
+
+func (r *replyRoom) take(values []Value) error {
+	size := 0
+	for _, v := range values {
+		size += len(v.Data)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch r.size += size; {
+	case r.refusal != nil || size == 0:
+	case r.size > maxBatchReply:
+		r.refusal = quorum.Errorf(ErrTooLarge, "the batch's values pass %d MiB; get this key in another request", maxBatchReply>>20)
+	default:
+		r.refusal = r.reserve(size)
+	}
+	return r.refusal
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // concurrentReads bounds the batches that are gathering values. Those can be counted against
-// the budget only once they are known, and each batch may gather tens of megabytes.
+// the budget only once they are known, and each batch reads several at once.
 const concurrentReads = 4
 
 type batchAPI struct {
@@ -58,14 +58,7 @@ func (a batchAPI) run(c *call, ops []kv.Op) ([]kv.Result, error) {
 			return nil, unavailable(c.r.Context().Err())
 		}
 	}
-	results, err := a.store.Batch(c.r.Context(), c.args[0], ops)
-	// Writes have happened by now, so only the gets can be refused, one by one.
-	for i := range results {
-		if err := c.lease.grow(sizeOf(results[i].Values)); err != nil {
-			results[i] = kv.Result{Err: err}
-		}
-	}
-	return results, err
+	return a.store.Batch(c.r.Context(), c.args[0], ops, c.lease.grow)
 }
 
 func isGet(op kv.Op) bool   { return op.Get }

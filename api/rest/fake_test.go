@@ -56,12 +56,15 @@ func (s *fakeStore) Put(_ context.Context, bucket, key string, w kv.Write) (kv.W
 	return kv.Written{Context: s.object.Context, Degraded: s.object.Degraded}, s.err
 }
 
-func (s *fakeStore) Batch(_ context.Context, bucket string, ops []kv.Op) ([]kv.Result, error) {
+func (s *fakeStore) Batch(_ context.Context, bucket string, ops []kv.Op, reserve func(int) error) ([]kv.Result, error) {
 	results := make([]kv.Result, len(ops))
 	for i, op := range ops {
 		s.record(bucket, op)
 		if results[i].Err = s.err; op.Get {
 			results[i].Object = s.object
+			if err := reserve(sizeOf(s.object.Values)); err != nil {
+				results[i] = kv.Result{Err: err}
+			}
 		}
 	}
 	return results, nil

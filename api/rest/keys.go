@@ -20,7 +20,7 @@ type KV interface {
 	Get(ctx context.Context, bucket, key string, o kv.Options) (kv.Object, error)
 	// Put deletes too. It keeps no reference to the value.
 	Put(ctx context.Context, bucket, key string, w kv.Write) (kv.Written, error)
-	Batch(ctx context.Context, bucket string, ops []kv.Op) ([]kv.Result, error)
+	Batch(ctx context.Context, bucket string, ops []kv.Op, reserve func(bytes int) error) ([]kv.Result, error)
 	List(ctx context.Context, bucket string, o kv.ListOptions) (kv.Page, error)
 	Buckets(ctx context.Context) ([]string, error)
 	Locate(ctx context.Context, bucket, key string) (status.Location, error)
