@@ -11,7 +11,7 @@ import (
 )
 
 // Row reads one CQL row after another out of stored fields, decoding only what is asked for.
-// The HTTP API can write anything into a table, so what is malformed reads as null.
+// What is malformed reads as null.
 type Row struct {
 	table     *schema.Table
 	columns   []cell // beside table.Columns

@@ -74,18 +74,26 @@ func (r *relation) alternatives(env *expr.Env) ([][][]byte, error) {
 	return slices.CompactFunc(sorted, func(a, b [][]byte) bool { return compare(a, b) == 0 }), err
 }
 
+// noColumns is the one way to pick values for no columns.
+var noColumns = [][][]byte{nil}
+
 // combinations returns every way to pick a value for each column of some = and IN relations.
 func combinations(relations []*relation, env *expr.Env) (_ [][][]byte, err error) {
-	if !slices.ContainsFunc(relations, (*relation).isIn) {
-		only := make([][]byte, 0, len(relations))
+	if len(relations) > 0 && !slices.ContainsFunc(relations, (*relation).isIn) {
+		only := new(struct { // the usual case, in one allocation
+			all    [1][][]byte
+			values [3][]byte
+		})
+		values := only.values[:0]
 		for _, r := range relations {
-			if only, err = r.appendValues(only, env); err != nil {
+			if values, err = r.appendValues(values, env); err != nil {
 				return nil, err
 			}
 		}
-		return [][][]byte{only}, nil
+		only.all[0] = values
+		return only.all[:], nil
 	}
-	all := [][][]byte{nil}
+	all := noColumns
 	for _, r := range relations {
 		alternatives, err := r.alternatives(env)
 		if err != nil {
@@ -166,13 +174,15 @@ func (w *Where) Tokens(env *expr.Env) (table.Tokens, error) {
 	return tokens, nil
 }
 
+var allQualifiers = []table.Columns{{End: layout.After(nil)}}
+
 // Ranges returns the ranges of qualifiers that the clustering relations leave. They do not overlap.
 func (w *Where) Ranges(env *expr.Env) ([]table.Columns, error) {
 	prefixes, err := combinations(w.prefix, env)
 	if err != nil {
 		return nil, err
 	}
-	within := []table.Columns{{End: layout.After(nil)}}
+	within := allQualifiers
 	for _, r := range w.slice {
 		bound, err := r.appendValues(nil, env)
 		if err != nil {

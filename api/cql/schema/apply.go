@@ -141,12 +141,13 @@ func (e *editor) dropKeyspace() error {
 }
 
 func keepBatchLog(edit *table.Edit) error {
-	needed := slices.ContainsFunc(edit.Schema().Tables(), func(t *table.Table) bool { return len(t.Schema) > 0 })
+	needed := slices.ContainsFunc(edit.Schema().Tables(), func(t *table.Table) bool { return len(t.Schema) > 0 && t.Name != BatchLog })
 	_, missing := edit.Schema().Table(BatchLog)
 	switch {
 	case needed && missing != nil:
 		// An entry is written once, before its delete, so its tombstone need not wait for late writes.
-		_, err := edit.Create(table.Definition{Name: BatchLog, Families: []table.Family{{Name: RowFamily}}, Grace: 1})
+		// Any Schema at all keeps the HTTP API out.
+		_, err := edit.Create(table.Definition{Name: BatchLog, Families: []table.Family{{Name: RowFamily}}, Grace: 1, Schema: []byte("batch log")})
 		return err
 	case !needed && missing == nil:
 		return edit.Drop(BatchLog)
