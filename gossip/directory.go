@@ -34,6 +34,7 @@ type Node struct {
 	GossipPort uint16 `msgpack:"g"`
 	PeerPort   uint16 `msgpack:"p"`
 	HTTPPort   uint16 `msgpack:"w"`
+	CQLPort    uint16 `msgpack:"q"`
 
 	Alive bool           `msgpack:"-"`
 	at    netip.AddrPort // where it gossips from
@@ -41,6 +42,15 @@ type Node struct {
 
 // Address returns HOST:PORT for one of the node's ports.
 func (n Node) Address(port uint16) string { return net.JoinHostPort(n.Host, strconv.Itoa(int(port))) }
+
+// IP returns the address that the node's host stood for when it was last heard. It is not
+// valid if the host is a name, and the node has not been heard since this one started.
+func (n Node) IP() netip.Addr {
+	if ip, err := netip.ParseAddr(n.Host); err == nil {
+		return ip
+	}
+	return n.at.Addr()
+}
 
 const formatVersion = 1
 
@@ -60,12 +70,13 @@ type Directory struct {
 	nodes map[topology.NodeID]Node
 	// living has the processes that memberlist takes to be alive. For a few seconds after
 	// a crash and a restart, a node has two.
-	living map[string]Node
+	living  map[string]Node
+	changed chan struct{}
 }
 
 // NewDirectory returns a directory of the nodes that Save wrote, if any, all taken as dead.
 func NewDirectory(saved []byte) (*Directory, error) {
-	d := &Directory{nodes: map[topology.NodeID]Node{}, living: map[string]Node{}}
+	d := &Directory{nodes: map[topology.NodeID]Node{}, living: map[string]Node{}, changed: make(chan struct{})}
 	var nodes []Node
 	if saved != nil {
 		if err := decode(saved, &nodes); err != nil {
@@ -118,6 +129,13 @@ func (d *Directory) Nodes() []Node {
 	return nodes
 }
 
+// Changed returns a channel that is closed at the next news of any node.
+func (d *Directory) Changed() <-chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.changed
+}
+
 // Forget drops a node, if it is dead.
 func (d *Directory) Forget(id topology.NodeID) {
 	d.mu.Lock()
@@ -143,6 +161,8 @@ func (d *Directory) note(process string, news Node) Node {
 		}
 	}
 	d.nodes[best.ID] = best
+	close(d.changed)
+	d.changed = make(chan struct{})
 	return best
 }
 

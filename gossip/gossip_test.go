@@ -159,7 +159,7 @@ func TestLongestDescriptionFitsMemberlist(t *testing.T) {
 	n := Node{
 		ID: topology.NodeID(most), Cluster: topology.ClusterID(most), Epoch: most, Starts: most, Seeds: 1 << 31,
 		Name: strings.Repeat("n", MaxNameSize), Zone: strings.Repeat("z", MaxZoneSize), Host: strings.Repeat("h", MaxHostSize),
-		GossipPort: 65535, PeerPort: 65535, HTTPPort: 65535,
+		GossipPort: 65535, PeerPort: 65535, HTTPPort: 65535, CQLPort: 65535,
 	}
 	require.LessOrEqual(t, len(encode(n)), memberlist.MetaMaxSize)
 }

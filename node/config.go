@@ -50,7 +50,7 @@ type Config struct {
 	TabletSize                     int64
 	RequestTimeout                 time.Duration
 
-	ZooKeeperPort                                         int
+	CQLPort, ZooKeeperPort                                int
 	ElectionTimeout, MinSessionTimeout, MaxSessionTimeout time.Duration
 }
 
@@ -58,7 +58,7 @@ type Config struct {
 func DefaultConfig() Config {
 	return Config{
 		Zone: "rack1", Listen: netip.AddrFrom4([4]byte{127, 0, 0, 1}),
-		HTTPPort: 7070, PeerPort: 7071, GossipPort: 7072,
+		HTTPPort: 7070, PeerPort: 7071, GossipPort: 7072, CQLPort: 9042,
 		Replicas: 3, Voters: 3,
 		Memory: 512 << 20, HintLimit: 1 << 30, DiskReserve: 512 << 20,
 		TabletSize: table.DefaultTabletSize, RequestTimeout: 5 * time.Second,
@@ -88,8 +88,8 @@ func (c Config) Validate() error {
 	check(!advertised.IsUnspecified(), "--listen %s needs --advertise, the host name or IP at which others reach this node", c.Listen)
 	check(notIP == nil || isLabel(c.Advertise, gossip.MaxHostSize) && !strings.Contains(c.Advertise, ":"), "--advertise must be a host name or an IP, without a port")
 
-	ports := []int{c.HTTPPort, c.PeerPort, c.GossipPort, c.ZooKeeperPort}
-	for i, name := range []string{"http", "peer", "gossip", "zookeeper"} {
+	ports := []int{c.HTTPPort, c.PeerPort, c.GossipPort, c.ZooKeeperPort, c.CQLPort}
+	for i, name := range []string{"http", "peer", "gossip", "zookeeper", "cql"} {
 		check(ports[i] > 0 && ports[i] <= math.MaxUint16, "--%s-port must be from 1 to 65535", name)
 		check(!slices.Contains(ports[:i], ports[i]), "--%s-port %d is taken by another of this node's ports", name, ports[i])
 	}

@@ -81,6 +81,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.buildUsers,
 		n.buildModels,
 		n.buildTables,
+		n.serveCQL,
 		n.joinPeers,
 		n.serveZooKeeper,
 		n.serveHTTP,
@@ -207,7 +208,7 @@ func (n *Node) joinPeers() error {
 	}
 	self := gossip.Node{
 		ID: n.folder.ID, Starts: n.folder.Starts, Name: n.cfg.Name, Zone: n.cfg.Zone, Host: n.cfg.host(),
-		GossipPort: uint16(n.cfg.GossipPort), PeerPort: uint16(n.cfg.PeerPort), HTTPPort: uint16(n.cfg.HTTPPort),
+		GossipPort: uint16(n.cfg.GossipPort), PeerPort: uint16(n.cfg.PeerPort), HTTPPort: uint16(n.cfg.HTTPPort), CQLPort: uint16(n.cfg.CQLPort),
 		Seeds: crc32.ChecksumIEEE([]byte(strings.Join(slices.Sorted(slices.Values(n.cfg.Join)), ","))),
 	}
 	if m := n.folder.Map; m != nil {

@@ -44,6 +44,7 @@ func defaultSettings() *settings {
 	f.Var(whole(&c.HTTPPort), "http-port", "port for clients")
 	f.Var(whole(&c.PeerPort), "peer-port", "port for calls between nodes")
 	f.Var(whole(&c.GossipPort), "gossip-port", "port for gossip, TCP and UDP")
+	f.Var(whole(&c.CQLPort), "cql-port", "port for Cassandra clients")
 	f.Var(whole(&c.ZooKeeperPort), "zookeeper-port", "port for ZooKeeper clients")
 	f.StringSliceVar(&c.Join, "join", nil, "`HOST[:PORT],...` of the gossip ports of the first nodes, the same list on every node")
 	f.BoolVar(&c.NewCluster, "new-cluster", false, "let a fresh node with nobody to join found a cluster of one, off loopback")

@@ -1,0 +1,154 @@
+package cql
+
+import (
+	"net"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"dynring/api/cql/frame"
+)
+
+const (
+	// A connection's next request is not read while it is past either of these.
+	maxUnanswered    = 1024
+	pauseUnsentBytes = 1 << 20
+	// keptBufferSize is the largest buffer worth using again.
+	keptBufferSize = 256 << 10
+)
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// outbox holds the frames on their way to a client, and counts the requests still to be answered.
+type outbox struct {
+	socket net.Conn
+	budget *budget
+
+	mu         sync.Mutex
+	work, room sync.Cond // for the writing goroutine, and for the reading one
+	unsent     *[]byte   // from buffers; nil when there are none
+	unanswered int
+	finishing  bool // close once all is answered and sent
+	closed     bool
+}
+
+func newOutbox(socket net.Conn, b *budget) *outbox {
+	o := &outbox{socket: socket, budget: b}
+	o.work.L, o.room.L = &o.mu, &o.mu
+	return o
+}
+
+// awaitRoom reports whether the connection is still open.
+func (o *outbox) awaitRoom() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for !o.closed && (o.unanswered >= maxUnanswered || o.unsent != nil && len(*o.unsent) >= pauseUnsentBytes) {
+		o.room.Wait()
+	}
+	return !o.closed
+}
+
+// begin counts a request in.
+func (o *outbox) begin() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.unanswered++
+}
+
+// end counts a request out.
+func (o *outbox) end() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.unanswered--
+	o.work.Signal()
+	o.room.Signal()
+}
+
+// send queues a frame. It leaves at the next end, wake or finish.
+func (o *outbox) send(h frame.Header, body []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		return
+	}
+	if o.unsent == nil {
+		o.unsent = buffers.Get().(*[]byte)
+	}
+	before := len(*o.unsent)
+	*o.unsent = h.Append(*o.unsent, body)
+	o.budget.used.Add(int64(len(*o.unsent) - before))
+}
+
+func (o *outbox) wake() { o.work.Signal() }
+
+func (o *outbox) finish() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.finishing = true
+	o.work.Signal()
+}
+
+// write sends frames until the connection ends, and closes it.
+func (o *outbox) write() {
+	for buffer := o.next(); buffer != nil; buffer = o.next() {
+		ok := o.transmit(*buffer)
+		o.recycle(buffer)
+		if !ok {
+			break
+		}
+	}
+	_ = o.socket.Close()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.unsent != nil {
+		o.recycle(o.unsent)
+	}
+	o.unsent, o.closed = nil, true
+	o.room.Signal()
+}
+
+// next waits for bytes to send. It returns nil once the connection is finished.
+func (o *outbox) next() *[]byte {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.unsent == nil {
+		if o.finishing && o.unanswered == 0 {
+			return nil
+		}
+		o.work.Wait()
+	}
+	if o.unanswered > 0 { // Workers that are about to finish get to share the system call.
+		o.mu.Unlock()
+		runtime.Gosched()
+		o.mu.Lock()
+	}
+	buffer := o.unsent
+	o.unsent = nil
+	o.room.Signal()
+	return buffer
+}
+
+func (o *outbox) transmit(b []byte) bool {
+	for part := range slices.Chunk(b, stride) {
+		_ = o.socket.SetWriteDeadline(time.Now().Add(stallTimeout)) // If this fails, so does the write.
+		if _, err := o.socket.Write(part); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (o *outbox) recycle(buffer *[]byte) {
+	o.budget.give(len(*buffer))
+	*buffer = kept(*buffer)
+	buffers.Put(buffer)
+}
+
+// kept empties a buffer for its next use.
+func kept(b []byte) []byte {
+	if cap(b) > keptBufferSize {
+		return nil
+	}
+	return b[:0]
+}
