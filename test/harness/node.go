@@ -88,11 +88,17 @@ func (n *Node) AwaitUp(other *Node, up bool) error {
 
 // Status returns the node's view of the cluster.
 func (n *Node) Status() (report status.Cluster, err error) {
-	body, err := n.get("/v1/status")
-	if err == nil {
-		err = json.Unmarshal([]byte(body), &report)
-	}
+	err = n.GetJSON("/v1/status", &report)
 	return report, err
+}
+
+// GetJSON decodes the reply to a GET into v.
+func (n *Node) GetJSON(path string, v any) error {
+	body, err := n.get(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(body), v)
 }
 
 // URL returns the root of the node's HTTP API, with no final slash.
