@@ -39,21 +39,24 @@ var suites = []suite{
 	{"coordination/scale", "a million znodes and 5,000 sessions during snapshots, beside ZooKeeper", (*bench).scale},
 	{"coordination/http", "locks and configuration", (*bench).coordinationOverHTTP},
 	{"coordination/endure", "elections during -endure of full load", (*bench).endurance},
+	{"cql/batch", "the yardstick and YCSB A to E, beside Cassandra syncing each write", (*bench).besideSyncingCassandra},
+	{"cql/periodic", "the same, beside Cassandra syncing every 10 s, as is its default", (*bench).besideDefaultCassandra},
 }
 
 // bench holds the flags, and what all suites share.
 type bench struct {
-	yardstick  string
-	rounds     int
-	duration   time.Duration
-	keys       int
-	memoryKeys int
-	repairKeys int
-	endure     time.Duration
-	peers      bool
-	dyndFlags  string
-	out        io.Writer
-	builtLoad  string
+	yardstick       string
+	rounds          int
+	duration        time.Duration
+	keys            int
+	memoryKeys      int
+	repairKeys      int
+	endure          time.Duration
+	peers           bool
+	cassandraWarmUp time.Duration
+	dyndFlags       string
+	out             io.Writer
+	builtLoad       string
 }
 
 func main() {
@@ -64,7 +67,8 @@ func main() {
 	flag.IntVar(&b.keys, "keys", 20_000, "distinct keys")
 	flag.IntVar(&b.memoryKeys, "memory-keys", 1_000_000, "distinct keys of the memory suite")
 	flag.DurationVar(&b.endure, "endure", 10*time.Minute, "length of coordination/endure")
-	flag.BoolVar(&b.peers, "peers", true, "run ZooKeeper too in coordination/one, failover and scale")
+	flag.BoolVar(&b.peers, "peers", true, "run the peer too in coordination/one, failover and scale, and in cql")
+	flag.DurationVar(&b.cassandraWarmUp, "cassandra-warmup", 80*time.Second, "load on Cassandra before it is measured")
 	flag.IntVar(&b.repairKeys, "repair-keys", 100_000, "distinct keys of the repair and space suites")
 	flag.StringVar(&b.dyndFlags, "dynd", "", "more `flags` for every dynd")
 	flag.Usage = usage

@@ -1,5 +1,5 @@
-// Command clients runs unmodified ZooKeeper clients against real dynd processes, each against
-// a cluster of its own. Start it through run.sh, which installs them.
+// Command clients runs unmodified ZooKeeper and Cassandra clients against real dynd processes, each
+// against a cluster of its own. Start it through run.sh, which installs them.
 package main
 
 import (
@@ -18,7 +18,10 @@ import (
 // A suite gets the folder of these sources, and an empty one to work in.
 type suite func(sources, scratch string) (summary string, err error)
 
-var suites = map[string]suite{"go": goClient, "kazoo": kazoo, "zkcli": zkCli, "curator": curator}
+var suites = map[string]suite{
+	"go": goClient, "kazoo": kazoo, "zkcli": zkCli, "curator": curator,
+	"cqlsh": cqlsh, "drivers": drivers, "gocql": gocqlTests, "ycsb": ycsb, "differential": differential,
+}
 
 func main() {
 	names := os.Args[1:]
