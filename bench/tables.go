@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"strings"
+	"time"
 
 	"dynring/api/wire"
 	"dynring/client"
@@ -159,11 +161,31 @@ func (t tableCluster) loadRows() error {
 	})
 }
 
+// awaitRest lets the compaction and repair that follow a load end, so that they are not
+// charged to whichever measurement comes next.
+func (t tableCluster) awaitRest() error {
+	const look = 250 * time.Millisecond
+	for used, start := math.Inf(-1), time.Now(); time.Since(start) < 15*time.Second; time.Sleep(look) {
+		each, err := eachProcess(t.Cluster, cpuSeconds)
+		if err != nil {
+			return err
+		}
+		before := used
+		if used = each[0] + each[1] + each[2]; used-before < look.Seconds()/5 {
+			break
+		}
+	}
+	return nil
+}
+
 func (t tableCluster) measure(load tableLoad) (figures, error) {
 	if load.prepare != nil {
 		if err := load.prepare(t); err != nil {
 			return figures{}, err
 		}
+	}
+	if err := t.awaitRest(); err != nil {
+		return figures{}, err
 	}
 	clients := make([]*leanClient, load.clients)
 	for i := range clients {

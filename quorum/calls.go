@@ -12,6 +12,9 @@ import (
 // maxWaiting bounds the goroutines that wait for the disk, or for a map, on behalf of peers.
 const maxWaiting = 8192
 
+// maxIdlers is how many of them stay for more work.
+const maxIdlers = 64
+
 var (
 	errCrowded = Errorf(ErrOverloaded, "too many calls wait for this node; slow down and try again")
 	replyOK    = []byte{codeOK}
@@ -85,10 +88,29 @@ func (e *Engine) spawn(fail func(error), work func()) {
 		fail(errCrowded)
 		return
 	}
-	go func() {
-		defer e.waiting.Add(-1)
-		work()
-	}()
+	select {
+	case e.idle <- work:
+	default:
+		go e.work(work)
+	}
+}
+
+// work stays for more once it is done: a fresh goroutine spends a quarter of a disk
+// look-up on growing its stack.
+func (e *Engine) work(next func()) {
+	for {
+		next()
+		if e.waiting.Add(-1); e.idlers.Add(1) > maxIdlers {
+			e.idlers.Add(-1)
+			return
+		}
+		select {
+		case next = <-e.idle:
+			e.idlers.Add(-1)
+		case <-e.ctx.Done():
+			return
+		}
+	}
 }
 
 // spawnLeased is spawn for work that may outlive the holder of lease.

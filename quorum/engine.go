@@ -50,6 +50,8 @@ type Engine struct {
 	peers   peerHealth
 	hints   hints
 	waiting atomic.Int64 // goroutines that serve calls
+	idlers  atomic.Int64
+	idle    chan func() // hands work to one of them
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -58,7 +60,7 @@ type Engine struct {
 
 // New returns an engine that is idle until Start.
 func New(cfg Config) *Engine {
-	e := &Engine{cfg: cfg, models: record.Models{}, minters: map[record.Kind]Minter{}}
+	e := &Engine{cfg: cfg, models: record.Models{}, minters: map[record.Kind]Minter{}, idle: make(chan func())}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	e.hints.open(e)
 	return e

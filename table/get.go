@@ -22,7 +22,7 @@ func (s *Store) Get(ctx context.Context, t *Table, row []byte, family string, qu
 			return nil, err
 		}
 		if f.versioned {
-			return s.getNewest(ctx, Query{Table: t, Row: row, Columns: []Columns{Column(family, qualifier)}, Level: level})
+			return s.First(ctx, Query{Table: t, Row: row, Columns: []Columns{Column(family, qualifier)}, Level: level})
 		}
 		s.heat.note(t, row)
 		if fields, err = s.getColumn(ctx, t, f, t.head(row), qualifier, level); !errors.Is(err, quorum.ErrDropped) {
@@ -47,7 +47,8 @@ func (s *Store) getColumn(ctx context.Context, t *Table, f *family, head, qualif
 	return fields, v.finish()
 }
 
-func (s *Store) getNewest(ctx context.Context, q Query) ([]Field, error) {
+// First returns the fields of a query's first cell, or none, however many pages that takes.
+func (s *Store) First(ctx context.Context, q Query) ([]Field, error) {
 	for {
 		page, err := s.Read(ctx, q)
 		if len(page.Rows) > 0 {

@@ -124,7 +124,8 @@ func (p *planner) samePlace(space topology.Space, a, b topology.Tablet) bool {
 // spread moves tablets for as long as that evens out how many of them each node has.
 func (p *planner) spread(space topology.Space) []topology.Tablet {
 	tablets := slices.Clone(space.Tablets)
-	if !p.mayMove() || len(p.m.Members) <= space.N {
+	// A tablet of unknown size may be about to merge.
+	if !p.mayMove() || len(p.m.Members) <= space.N || !p.census.complete(space) {
 		return tablets
 	}
 	b := balance{ring: p.m.Ring(), n: space.N, owners: map[ring.Token][]topology.NodeID{}, loads: map[topology.NodeID]int{}}
@@ -132,9 +133,6 @@ func (p *planner) spread(space topology.Space) []topology.Tablet {
 	for i, t := range tablets {
 		b.add(t.Point, 1)
 		movable[t.Point] = append(movable[t.Point], i)
-		if _, known := p.census.of(space, i); !known {
-			return tablets // it may be about to merge
-		}
 	}
 	for p.mayMove() {
 		from, to, ok := b.bestMove(slices.Sorted(maps.Keys(movable)))

@@ -17,7 +17,7 @@ import (
 const (
 	maxPageBytes   = 4 << 20
 	maxPassed      = 25000
-	maxPassedBytes = 64 << 20
+	maxPassedBytes = 16 << 20
 )
 
 // Cell is one version of a column: its live fields by name, at least one.

@@ -14,7 +14,10 @@ import (
 )
 
 const (
-	tendPause = time.Second
+	// The leader looks at the tablets less and less often while none changes.
+	tendPause     = time.Second
+	idleTendPause = 6 * time.Second
+
 	sizesWait = 2 * time.Second
 )
 
@@ -40,6 +43,10 @@ func (s *Store) Tablets(ctx context.Context, name string) ([]Tablet, error) {
 	}
 	m, space := schema.m, schema.m.Spaces[t.space]
 	census := s.takeCensus(ctx, m)
+	// A tablet that is new has no size until a replica has surveyed it.
+	for start := time.Now(); !census.complete(space) && time.Since(start) < sizesWait/2 && sleep(ctx, sizesWait/20) == nil; {
+		census = s.takeCensus(ctx, m)
+	}
 	tablets := make([]Tablet, len(space.Tablets))
 	for i, tablet := range space.Tablets {
 		size, _ := census.of(space, i)
@@ -94,6 +101,19 @@ func (c census) of(space topology.Space, i int) (size tabletSize, known bool) {
 	return size, known
 }
 
+func (c census) complete(space topology.Space) bool {
+	for i := range space.Tablets {
+		if _, known := c.of(space, i); !known {
+			return false
+		}
+	}
+	return true
+}
+
+func (c census) same(o census) bool {
+	return maps.Equal(c.heard, o.heard) && maps.EqualFunc(c.sizes, o.sizes, func(a, b tabletSize) bool { return a.Bytes == b.Bytes })
+}
+
 func (s *Store) takeCensus(ctx context.Context, m *topology.Map) census {
 	ctx, cancel := context.WithTimeout(ctx, sizesWait)
 	defer cancel()
@@ -130,13 +150,18 @@ func (s *Store) askSizes(ctx context.Context, id topology.NodeID) (sizes []table
 
 // TendTablets splits, merges and spreads tablets until ctx ends. It is the ZAB leader's duty.
 func (s *Store) TendTablets(ctx context.Context) {
-	for sleep(ctx, tendPause) == nil {
+	var before census
+	for pause := tendPause; sleep(ctx, pause) == nil; {
 		m, replaced := s.cfg.Maps.Watch()
 		if m == nil || len(orderedSpaces(m)) == 0 {
-			_ = awaitMap(ctx, replaced)
+			_, pause = awaitMap(ctx, replaced), tendPause
 			continue
 		}
 		c := s.takeCensus(ctx, m)
+		if pause += tendPause / 4; !c.same(before) || m.Moving() {
+			pause = tendPause
+		}
+		pause, before = min(pause, idleTendPause), c
 		if len(planTablets(m, c, s.cfg.TabletSize)) == 0 {
 			continue
 		}

@@ -48,7 +48,7 @@ func (a tableAPI) getCell(c *call) error {
 		fields, err = a.store.Get(c.r.Context(), q.Table, row, family, qualifier, q.Level)
 	} else {
 		q.Row, q.Columns = row, []table.Columns{table.Column(family, qualifier)}
-		fields, err = a.firstCell(c, q)
+		fields, err = a.store.First(c.r.Context(), q)
 	}
 	if err != nil {
 		return err
@@ -62,18 +62,6 @@ func (a tableAPI) getCell(c *call) error {
 		c.w.Header()[wire.HeaderExpires] = []string{cell.Expires.Wall().Format(time.RFC3339Nano)}
 	}
 	return c.replyValue("", cell.Value)
-}
-
-func (a tableAPI) firstCell(c *call, q table.Query) ([]table.Field, error) {
-	for {
-		page, err := a.store.Read(c.r.Context(), q)
-		if len(page.Rows) > 0 {
-			return page.Rows[0].Cells[0].Fields, err
-		}
-		if q.After = page.Next; q.After == nil {
-			return nil, err
-		}
-	}
 }
 
 func (a tableAPI) putCell(c *call) error {

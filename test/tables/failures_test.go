@@ -98,9 +98,12 @@ func TestAnUpdateThroughAWrongClockWinsOrIsRefused(t *testing.T) {
 	sim.Run(t, options(5, true), func(t *testing.T, c *sim.Cluster) {
 		a, b := c.Nodes[0], c.Nodes[1]
 		create(t, a, table.Definition{Name: name, Families: []table.Family{plain}})
-		time.Sleep(5 * time.Second)
-		for _, skew := range []time.Duration{-time.Hour, time.Hour} {
-			b.SetClock(skew)
+		for i, skew := range []time.Duration{-time.Hour, time.Hour, -time.Hour} {
+			if b.SetClock(skew); i == 2 {
+				b.Crash()
+				b.Start()
+				c.WaitReady(b)
+			}
 			write(t, a, "r", set("q", "first"))
 			requireCells(t, b, "r:q=first")
 			err := tryWrite(t, b, "r", set("q", "ignored"))
@@ -130,11 +133,10 @@ func TestAnUpdateThroughAWrongClockWinsOrIsRefused(t *testing.T) {
 func TestANodeWithAWrongClockDoesNotJudgeExpiry(t *testing.T) {
 	inBothLayouts(t, options(3, true), table.Family{Name: family, TTL: time.Minute}, func(t *testing.T, c *sim.Cluster) {
 		write(t, c.Nodes[0], "r", set("q", "v"))
-		time.Sleep(5 * time.Second)
 		c.Nodes[1].SetClock(time.Hour)
 		_, err := tables(c.Nodes[1]).Get(t.Context(), open(t, c.Nodes[1]), []byte("r"), family, []byte("q"), quorum.Default)
 		require.ErrorIs(t, err, quorum.ErrUnavailable)
-		time.Sleep(50 * time.Second)
+		time.Sleep(59 * time.Second)
 		requireCells(t, c.Nodes[2], "r:q=v")
 	})
 }
