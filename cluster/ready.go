@@ -35,6 +35,10 @@ func (c *Cluster) Ready() error {
 			return quorum.Errorf(quorum.ErrUnavailable, "this node is connecting to %s", n.Name)
 		}
 	}
+	// Until then it would stamp writes with a clock that may be wrong.
+	if clocks := c.skew.Load(); slices.ContainsFunc(peers, c.reaches) && (clocks == nil || len(*clocks) == 0) {
+		return quorum.Errorf(quorum.ErrUnavailable, "this node is comparing its clock with its peers'")
+	}
 	// With a majority of voters up, a leader is moments away, and clients should find one.
 	group := c.cfg.Consensus.Group()
 	if voters := group.Voters; group.Leader == 0 && 2*len(slices.DeleteFunc(slices.Clone(voters), c.reaches)) < max(1, len(voters)) {

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"dynring/ring"
 )
@@ -83,8 +84,7 @@ func (t *Table) head(row []byte) []byte {
 	if !t.Ordered {
 		head = append(head, ring.Hash(row).Position()...)
 	}
-	head = appendPacked(head, row)
-	return head[:len(head):len(head)]
+	return slices.Clip(appendPacked(head, row))
 }
 
 // headOf returns the head of the row that a position is in.

@@ -109,11 +109,11 @@ func (m *Model) cells(q table.Query, ops []table.Op, family table.Family) (cells
 func Lines(rows []table.Row) (lines []string) {
 	for _, row := range rows {
 		for _, cell := range row.Cells {
-			line := fmt.Sprintf("%q %s:%q", row.Key, cell.Family, cell.Qualifier)
+			line := fmt.Appendf(nil, "%q %s:%q", row.Key, cell.Family, cell.Qualifier)
 			for _, f := range cell.Fields {
-				line += fmt.Sprintf(" %q@%d=%.8q", f.Name, f.Timestamp, f.Value)
+				line = fmt.Appendf(line, " %q@%d=%.8q", f.Name, f.Timestamp, f.Value)
 			}
-			lines = append(lines, line)
+			lines = append(lines, string(line))
 		}
 	}
 	return lines
