@@ -45,7 +45,9 @@ func (s *Service) Acquire(ctx context.Context, r Request) (Grant, error) {
 	}
 	switch {
 	case err != nil || ctx.Err() != nil:
-		return Grant{}, s.withdraw(ctx, c, cmp.Or(err, coordination.ErrUnknownOutcome))
+		// Give up whatever was gained. If that fails too, it lapses.
+		_, _ = s.submit(context.WithoutCancel(ctx), commandRelease, c)
+		return Grant{}, cmp.Or(err, coordination.ErrUnknownOutcome)
 	case result.token == 0:
 		return Grant{}, fmt.Errorf("%w by %s; wait for it, or try again later", ErrHeld, describe(result.holder))
 	}
@@ -91,13 +93,4 @@ func (s *Service) await(ctx context.Context, c command, deadline time.Time) (out
 		err = ErrLapsed
 	}
 	return result, err
-}
-
-// withdraw gives up whatever an Acquire that failed may have gained, and returns its error.
-func (s *Service) withdraw(ctx context.Context, c command, cause error) error {
-	_, err := s.submit(context.WithoutCancel(ctx), commandRelease, c)
-	if (err == nil || errors.Is(err, ErrNotHeld)) && errors.Is(cause, coordination.ErrUnknownOutcome) {
-		return coordination.ErrUnavailable
-	}
-	return cause
 }

@@ -93,8 +93,23 @@ func CheckLease(t *tree.Tree, lease string) error {
 // clock, in microseconds, so that it also grows past those that a cluster restored from a
 // backup has forgotten. That still fits the 53 bits that every JSON reader keeps.
 func NextToken(txn *tree.Txn) uint64 {
-	last := jute.NewReader([]byte(txn.Get(tree.LocksPath).Hidden()))
-	next := max(last.Long()+1, txn.Time()*1000)
-	txn.SetHidden(tree.LocksPath, string(jute.AppendLong(nil, next)))
-	return uint64(next)
+	c := countersOf(txn.Tree)
+	c.token = max(c.token+1, txn.Time()*1000)
+	c.store(txn)
+	return uint64(c.token)
+}
+
+// counters are the hidden part of the locks' root.
+type counters struct {
+	token      int64 // the last one given out
+	revocation int64 // the zxid at which a claim last lapsed or was broken
+}
+
+func countersOf(t *tree.Tree) counters {
+	r := jute.NewReader([]byte(t.Get(tree.LocksPath).Hidden()))
+	return counters{r.Long(), r.Long()}
+}
+
+func (c counters) store(txn *tree.Txn) {
+	txn.SetHidden(tree.LocksPath, string(jute.AppendLong(jute.AppendLong(nil, c.token), c.revocation)))
 }

@@ -116,23 +116,22 @@ func (s *Service) Break(ctx context.Context, name string, token uint64) error {
 	return err
 }
 
-// submit sends a command again if the leader changes under it, since each is harmless twice.
-// If the second is refused, what the first did stays unknown.
+// submit sends a command once more if the leader changes under it, since each is harmless
+// twice. If the second is refused, what the first did stays unknown.
 func (s *Service) submit(ctx context.Context, id coordination.CommandID, c command) (outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	for again := false; ; again = true {
-		value, err := s.group.Submit(ctx, id, c.encode())
-		switch {
-		case err == nil:
-			return value.(outcome), nil
-		case errors.Is(err, coordination.ErrUnknownOutcome):
-		case again:
-			return outcome{}, coordination.ErrUnknownOutcome
-		default:
-			return outcome{}, err
+	var applied int64
+	s.group.Read(func(v coordination.View) { applied = v.Zxid() })
+	value, err := s.group.Submit(ctx, id, c.encode())
+	if errors.Is(err, coordination.ErrUnknownOutcome) {
+		c.resent = applied + 1
+		if value, err = s.group.Submit(ctx, id, c.encode()); err != nil {
+			err = coordination.ErrUnknownOutcome
 		}
 	}
+	result, _ := value.(outcome)
+	return result, err
 }
 
 func checkName(name string) error {

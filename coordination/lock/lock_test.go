@@ -242,6 +242,31 @@ func TestALeaderThatIsCutOffOrCannotSyncExpiresNothing(t *testing.T) {
 	}
 }
 
+func TestARequestSentAgainIsNotGrantedTwice(t *testing.T) {
+	for _, broken := range []bool{false, true} {
+		slow := func(c *coordination.Config) { c.FS = stallingDisk{c.FS, func() { time.Sleep(20 * time.Millisecond) }} }
+		withGroup(t, coordtest.Options{Configure: slow}, func(t *testing.T, g *group) {
+			origin := g.Followers()[0]
+			asked := g.queue(t.Context(), g.locks[origin], "unaware", 0)
+			origin.Freeze() // before it hears of the commit
+			time.Sleep(100 * time.Millisecond)
+			first := g.info()
+			require.Equal(t, "unaware", first.Owner)
+			if broken {
+				require.NoError(t, g.leader().Break(t.Context(), "job", first.Token))
+			}
+			time.Sleep(1400 * time.Millisecond)
+			origin.Thaw()
+			if answer := <-asked; broken {
+				require.ErrorIs(t, answer.err, coordination.ErrUnknownOutcome)
+				require.Zero(t, g.info().Token)
+			} else {
+				require.Equal(t, first.Token, answer.Token, answer.err)
+			}
+		})
+	}
+}
+
 func TestADeadHolderIsFreedThoughEveryNodeRestartsWithinItsTTL(t *testing.T) {
 	const ttl, term = 20 * time.Second, 490 * time.Millisecond
 	for _, o := range []coordtest.Options{

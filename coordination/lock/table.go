@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"dynring/coordination"
 	"dynring/coordination/jute"
 	"dynring/coordination/tree"
 )
@@ -24,6 +25,7 @@ type command struct {
 	ttl                 time.Duration
 	token               uint64
 	step                step
+	resent              int64 // if an earlier copy may have been applied, the lowest zxid that it can have
 }
 
 func (c command) encode() []byte {
@@ -31,14 +33,14 @@ func (c command) encode() []byte {
 	for _, s := range [...]string{c.name, c.secret, c.owner, c.place} {
 		b = jute.AppendString(b, s)
 	}
-	return append(jute.AppendLong(jute.AppendLong(b, c.ttl), c.token), byte(c.step))
+	return jute.AppendLong(append(jute.AppendLong(jute.AppendLong(b, c.ttl), c.token), byte(c.step)), c.resent)
 }
 
 func decodeCommand(args []byte) command {
 	r := jute.NewReader(args)
 	return command{
 		name: r.Text(), secret: r.Text(), owner: r.Text(), place: r.Text(),
-		ttl: time.Duration(r.Long()), token: uint64(r.Long()), step: step(r.Byte()),
+		ttl: time.Duration(r.Long()), token: uint64(r.Long()), step: step(r.Byte()), resent: r.Long(),
 	}
 }
 
@@ -65,6 +67,9 @@ func (t table) acquire(c command) (outcome, error) {
 		return t.stay(path, c)
 	case claimedWith(lock, c.secret): // handed over, or sent twice
 		return t.renew(c)
+	case c.resent != 0 && c.resent <= countersOf(t.Tree).revocation && t.placeOf(path, c.secret) == "":
+		// The earlier copy may have held the lock and lost it. One request must not hold it twice.
+		return outcome{}, coordination.ErrUnknownOutcome
 	case lock == nil && t.Get(tree.LocksPath).Stat().NumChildren >= MaxLocks:
 		return outcome{}, fmt.Errorf("%w: %d locks are held, which is the limit; release some", ErrTooMany, MaxLocks)
 	case lock == nil:
@@ -148,7 +153,7 @@ func (t table) breakLock(c command) (outcome, error) {
 	if token := claimOf(lock).token; token != c.token {
 		return outcome{}, fmt.Errorf("%w with the token %d, not %d; look at its holder again", ErrHeld, token, c.token)
 	}
-	t.remove(path)
+	t.revoke(path)
 	return outcome{}, nil
 }
 
@@ -164,12 +169,20 @@ func (t table) age(readings []byte) {
 		switch c := claimOf(n); {
 		case c.renewal != renewal:
 		case age >= c.life:
-			t.remove(path)
+			t.revoke(path)
 		case age > c.age:
 			c.age = age
 			t.store(path, c)
 		}
 	}
+}
+
+// revoke ends a claim without its owner's word.
+func (t table) revoke(path string) {
+	counted := countersOf(t.Tree)
+	counted.revocation = t.Zxid()
+	counted.store(t.Txn)
+	t.remove(path)
 }
 
 // remove ends a claim. A lock goes to its first waiter, which keeps the short life of its

@@ -57,7 +57,7 @@ func (r *recorder) add(key string, call int64, e event) {
 
 // request records what send says of itself and what became of it, and reports success.
 func (r *recorder) request(key string, send func() (event, error)) bool {
-	call, sent := r.clock.Add(1), time.Now()
+	call := r.clock.Add(1)
 	e, err := send()
 	switch {
 	case err == nil, errors.Is(err, client.ErrNotFound) && e.verb != release:
@@ -66,7 +66,7 @@ func (r *recorder) request(key string, send func() (event, error)) bool {
 	case !client.Temporary(err):
 		r.t.Errorf("%+v: %v", e, err)
 		return false
-	case e.verb == acquire && (errors.Is(err, client.ErrUnknownOutcome) || time.Since(sent) > time.Second):
+	case e.verb == acquire && errors.Is(err, client.ErrUnknownOutcome):
 		// A node that is unsure whether it took the lock tries to give it back.
 		r.add(key, call, event{verb: acquire, owner: e.owner, verdict: unknown})
 		r.add(key, call, event{verb: release, owner: e.owner, verdict: unknown})
