@@ -38,8 +38,8 @@ func Errorf(kind error, format string, args ...any) error {
 	return &kindError{kind, fmt.Sprintf(format, args...)}
 }
 
-// Shortfall is the error of a request that had too few replicas.
-type Shortfall struct {
+// ShortfallError says that a request had too few replicas.
+type ShortfallError struct {
 	kindError
 	Needed, Have int
 	TimedOut     bool // the others were asked in vain, rather than known to be of no use

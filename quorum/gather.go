@@ -147,5 +147,5 @@ func (r *request) shortfall(b ballot, have votes, failures []answer, kind error)
 	}
 	count, need := b.tally(have)
 	message := fmt.Sprintf("%d replicas are needed and only %d can serve (%s); %s", need, count, strings.Join(reasons, "; "), way)
-	return &Shortfall{kindError{kind, message}, need, count, !time.Now().Before(r.deadline)}
+	return &ShortfallError{kindError{kind, message}, need, count, !time.Now().Before(r.deadline)}
 }

@@ -20,7 +20,8 @@ const maxScanPassed = 20000
 //
 //	space | shelf | reverse | limit | bytes | prefix | count | { point } | count | { start | end }
 func (s *Scan) encode() []byte {
-	b := codec.AppendBytes(make([]byte, 0, 192), record.NewKey(s.Space, s.Shelf))
+	var shelf [64]byte
+	b := codec.AppendBytes(make([]byte, 0, 128), record.AppendKey(shelf[:0], s.Space, s.Shelf))
 	b = binary.AppendUvarint(binary.AppendUvarint(codec.AppendBool(b, s.Reverse), uint64(s.Limit)), uint64(s.Bytes))
 	b = binary.AppendUvarint(codec.AppendBytes(b, s.Prefix), uint64(len(s.Points)))
 	for _, point := range s.Points {
@@ -82,14 +83,14 @@ func (e *Engine) serveScan(c call, in codec.Reader) {
 // pageLocal answers at once if it is asked only for points that are cached, or else later.
 func (e *Engine) pageLocal(lease Lease, s *Scan, mode readMode, done func(storage.Stored, error)) {
 	if len(s.Ranges) == 0 {
-		if w := (pageWriter{Engine: e, Scan: s, mode: mode}); w.addCachedPoints() {
+		if w := (pageWriter{Engine: e, Scan: s, mode: mode}); w.addPoints(false) {
 			done(w.finish())
 			return
 		}
 	}
 	e.spawnLeased(lease, func(err error) { done(storage.Stored{}, err) }, func() {
 		w := pageWriter{Engine: e, Scan: s, mode: mode}
-		w.addPoints()
+		w.addPoints(true)
 		w.addRanges()
 		done(w.finish())
 	})
@@ -128,24 +129,21 @@ func (w *pageWriter) add(key []byte, stored storage.Stored, err error) {
 	}
 }
 
-func (w *pageWriter) addCachedPoints() bool {
+// addPoints reports false if it may not wait for the disk, and would have to.
+func (w *pageWriter) addPoints(mayWait bool) bool {
+	var room [128]byte
 	for _, point := range w.Points {
-		key := record.NewKey(w.Space, w.Shelf, point)
-		stored, ok := w.cfg.Store.Cached(key)
-		if !ok {
+		key := record.AppendKey(room[:0], w.Space, w.Shelf, point)
+		if stored, ok := w.cfg.Store.Cached(key); ok {
+			w.add(key, stored, nil)
+		} else if mayWait {
+			stored, err := w.cfg.Store.Get(bytes.Clone(key))
+			w.add(key, stored, err)
+		} else {
 			return false
 		}
-		w.add(key, stored, nil)
 	}
 	return true
-}
-
-func (w *pageWriter) addPoints() {
-	for _, point := range w.Points {
-		key := record.NewKey(w.Space, w.Shelf, point)
-		stored, err := w.cfg.Store.Get(key)
-		w.add(key, stored, err)
-	}
 }
 
 func (w *pageWriter) addRanges() {

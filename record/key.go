@@ -57,7 +57,12 @@ func NewKey(space Space, shelf Shelf, position ...[]byte) Key {
 	for _, part := range position {
 		size += len(part)
 	}
-	k := binary.BigEndian.AppendUint32(append(make([]byte, 0, size), space...), uint32(shelf))
+	return AppendKey(make([]byte, 0, size), space, shelf, position...)
+}
+
+// AppendKey is NewKey in the room that the empty dst has.
+func AppendKey(dst []byte, space Space, shelf Shelf, position ...[]byte) Key {
+	k := binary.BigEndian.AppendUint32(append(dst, space...), uint32(shelf))
 	for _, part := range position {
 		k = append(k, part...)
 	}

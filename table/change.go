@@ -223,7 +223,8 @@ func packRange(start, end []byte) quorum.Range {
 // state returns the state in the making of a record.
 func (d *draft) state(f *family, column, version []byte) *state {
 	const few = 8
-	key := record.NewKey(d.table.space, f.shelf, d.head, column, version)
+	var room [128]byte
+	key := record.AppendKey(room[:0], d.table.space, f.shelf, d.head, column, version)
 	if i := slices.IndexFunc(d.keys[:min(few, len(d.keys))], func(k record.Key) bool { return bytes.Equal(k, key) }); i >= 0 {
 		return &d.states[i]
 	}
@@ -236,6 +237,6 @@ func (d *draft) state(f *family, column, version []byte) *state {
 	if d.index != nil {
 		d.index[string(key)] = len(d.keys)
 	}
-	d.keys, d.states = append(d.keys, key), append(d.states, state{})
+	d.keys, d.states = append(d.keys, bytes.Clone(key)), append(d.states, state{})
 	return &d.states[len(d.states)-1]
 }

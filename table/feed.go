@@ -68,7 +68,10 @@ func (r *reader) fetchLimit(f *feed) int {
 
 func (r *reader) fetch(f *feed, s quorum.Scan) (quorum.Page, error) {
 	s.Space, s.Shelf, s.Limit, s.Bytes = r.Table.space, f.shelf, r.fetchLimit(f), maxFetchBytes/len(r.feeds)
-	return r.store.cfg.Engine.Scan(r.ctx, s, r.Level)
+	page, err := r.store.cfg.Engine.Scan(r.ctx, s, r.Level)
+	cells := min(len(page.Records), r.CellLimit-len(r.cells))
+	r.cells, r.fields = slices.Grow(r.cells, cells), slices.Grow(r.fields, cells)
+	return page, err
 }
 
 // fetchRows fills an empty feed with its next rows.

@@ -88,6 +88,7 @@ func (v *sieve) load(b []byte) (err error) {
 // sift returns the loaded record's live fields that are newer than hidden.
 func (v *sieve) sift(hidden int64) []Field {
 	start := len(v.fields)
+	v.fields = slices.Grow(v.fields, len(v.state.fields))
 	for i := range v.state.fields {
 		f := &v.state.fields[i]
 		if f.Timestamp <= hidden || f.Timestamp < v.times.First || f.Timestamp > v.times.Last {

@@ -112,6 +112,7 @@ func joinMarkers(a, b []marker) (joined []marker) {
 	if len(b) == 0 {
 		return a
 	}
+	joined = make([]marker, 0, len(a)+len(b)+1)
 	for len(a)+len(b) > 0 {
 		if len(a) == 0 || len(b) > 0 && cmp.Or(bytes.Compare(b[0].start, a[0].start), compareStrength(a[0], b[0])) < 0 {
 			a, b = b, a

@@ -293,7 +293,7 @@ func TestErrorsCountTheReplicas(t *testing.T) {
 		requireShortfall := func(err, kind error, timedOut bool) {
 			t.Helper()
 			require.ErrorIs(t, err, kind)
-			s, ok := errors.AsType[*quorum.Shortfall](err)
+			s, ok := errors.AsType[*quorum.ShortfallError](err)
 			require.True(t, ok, "%v", err)
 			require.Equal(t, []any{3, 2, timedOut}, []any{s.Needed, s.Have, s.TimedOut})
 		}

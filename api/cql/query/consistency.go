@@ -96,7 +96,7 @@ func translate(err error, template fault.Error, timeout, failure fault.Code) err
 	}
 	f := template
 	f.Message = err.Error()
-	shortfall, counted := errors.AsType[*quorum.Shortfall](err)
+	shortfall, counted := errors.AsType[*quorum.ShortfallError](err)
 	if counted {
 		f.Required, f.Have = shortfall.Needed, shortfall.Have
 	}
