@@ -164,12 +164,13 @@ func (b *bench) space() error {
 			}
 		}
 		live := float64(b.repairKeys) * valueSize / mebibyte
-		if err := l.settle("after ten overwrites of each key", 3*live+256); err != nil {
+		if err := l.settle("after ten overwrites of each key", time.Now(), 3*live+256); err != nil {
 			return err
 		}
 		if err := l.write(client.OpDelete, b.repairKeys); err != nil {
 			return err
 		}
+		deleted := time.Now()
 		err := harness.Await(func() error {
 			purged, err := metric(l.Nodes, "dynring_records_purged_total", "")
 			if err == nil && purged < float64(len(l.Nodes)*b.repairKeys) {
@@ -177,16 +178,15 @@ func (b *bench) space() error {
 			}
 			return err
 		})
-		return errors.Join(err, l.settle("after deleting all", 256))
+		return errors.Join(err, l.settle("after deleting all", deleted, 256))
 	})
 }
 
 // settle reports the fullest node's disk use, once that has stood still for a while.
-func (l loaded) settle(when string, limit float64) error {
-	const still = 20 * time.Second
-	var first, used float64
-	began := time.Now()
-	changed := began
+func (l loaded) settle(when string, began time.Time, limit float64) error {
+	const still = 35 * time.Second
+	var used float64
+	changed := time.Now()
 	for ; time.Since(changed) < still; time.Sleep(time.Second) {
 		cluster, err := l.Nodes[0].Status()
 		if err != nil {
@@ -196,11 +196,8 @@ func (l loaded) settle(when string, limit float64) error {
 		if now != used {
 			used, changed = now, time.Now()
 		}
-		if first == 0 {
-			first = now
-		}
 	}
-	fmt.Fprintf(l.out, "%s: %.0f MiB at first, settled after %.0f s\n", when, first, changed.Sub(began).Seconds())
+	fmt.Fprintf(l.out, "%s: settled within %.0f s\n", when, changed.Sub(began).Seconds())
 	l.atMost("disk "+when+", MiB", used, float64(int(limit)))
 	return nil
 }

@@ -65,7 +65,7 @@ func TestReclaimFreesSpaceOnAnIdleStoreAndKeepsWhatIsLive(t *testing.T) {
 			snapshot.Close()
 		}
 	})
-	r := reclaimer{b, leastGarbage}
+	r := reclaimer{disk: b, garbage: leastGarbage}
 	err := r.step(t.Context(), 0)
 	stop()
 	readers.Wait()

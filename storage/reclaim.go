@@ -8,8 +8,10 @@ import (
 
 const (
 	reclaimPoll = 5 * time.Second
-	// A store is calm when less than this is replaced or deleted between two polls.
+	// A store is calm once less than calmChurn bytes have been replaced or deleted in each of
+	// calmPolls polls in a row. A shorter lull is likely to be followed by more of the same.
 	calmChurn = 4 << 20
+	calmPolls = 4
 
 	// Garbage is forced out once it is a quarter of a calm store, or half of a busy one, where
 	// Badger's own compactions find most of it. Below these sizes that is not worth the writes.
@@ -21,12 +23,13 @@ const (
 
 // reclaimer gives the space of replaced and deleted records back to the file system.
 type reclaimer struct {
-	disk    *Badger
-	garbage int64 // an estimate, not less than the truth
+	disk      *Badger
+	garbage   int64 // an estimate, not less than the truth
+	unsettled int   // polls until the store is calm
 }
 
 func (s *Store) reclaimLoop(ctx context.Context, disk *Badger) {
-	r := reclaimer{disk, math.MaxInt64 / 2} // nothing is known of the time before the start
+	r := reclaimer{disk, math.MaxInt64 / 2, calmPolls} // nothing is known of the time before the start
 	for pause(ctx, reclaimPoll) {
 		if err := r.step(ctx, s.churn.Swap(0)); err != nil && ctx.Err() == nil {
 			s.cfg.Log.Warn("cannot reclaim disk space", "error", err)
@@ -36,6 +39,9 @@ func (s *Store) reclaimLoop(ctx context.Context, disk *Badger) {
 
 // step is told how many bytes have been replaced or deleted since the last.
 func (r *reclaimer) step(ctx context.Context, churn int64) error {
+	if r.unsettled = max(0, r.unsettled-1); churn >= calmChurn {
+		r.unsettled = calmPolls
+	}
 	if r.garbage += churn; r.garbage < leastGarbage {
 		return nil
 	}
@@ -49,7 +55,7 @@ func (r *reclaimer) step(ctx context.Context, churn int64) error {
 	}
 	used := r.disk.Used()
 	limit := max(leastGarbage, used/4)
-	if churn >= calmChurn {
+	if r.unsettled > 0 {
 		limit = max(leastBusyGarbage, used/2)
 	}
 	if limit = min(limit, max(leastGarbage, free/4)); r.garbage < limit {
