@@ -95,6 +95,13 @@ func (c *Client) PutCell(ctx context.Context, table, row, column string, value [
 	return r.timestamp()
 }
 
+// Timestamp returns the server's time, for writes to the table that must be safe to repeat.
+func (c *Client) Timestamp(ctx context.Context, table string) (int64, error) {
+	var now wire.Timestamp
+	err := c.doJSON(ctx, request{method: http.MethodGet, path: pathOf(tablesPath, table, "timestamp")}, nil, &now)
+	return now.Timestamp, err
+}
+
 // ChangeRows applies each change as a unit; no two may be for one row. A bad change refuses
 // them all. After ErrUnknownOutcome any of them may have been applied.
 func (c *Client) ChangeRows(ctx context.Context, table string, changes []Change, o ChangeOptions) error {
@@ -114,6 +121,10 @@ func (o ChangeOptions) post(path string) request {
 	return request{method: http.MethodPost, path: path, query: queryOf("timestamp", formatTimestamp(o.Timestamp), "w", o.W)}
 }
 
+// longText is the size above which a value goes in base64. As text, escapes could make it
+// six times as long, and too long for a request.
+const longText = 1 << 20
+
 func (change *Change) encode() wire.Change {
 	out := wire.Change{DeleteRow: change.DeleteRow, Delete: make([]wire.Delete, len(change.Delete)), Set: make([]wire.Set, len(change.Set))}
 	for i, d := range change.Delete {
@@ -124,6 +135,9 @@ func (change *Change) encode() wire.Change {
 	}
 	for i, s := range change.Set {
 		out.Set[i] = wire.Set{Column: wire.Column(wire.Encode(s.Column)), Value: wire.NewValue(s.Value), Timestamp: s.Timestamp, Expires: s.Expires}
+		if len(s.Value) > longText {
+			out.Set[i].Value = wire.Value{Base64: s.Value}
+		}
 		if s.TTL != 0 {
 			out.Set[i].TTL = new(wire.FormatTTL(s.TTL))
 		}

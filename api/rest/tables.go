@@ -28,6 +28,7 @@ func tableRoutes(store *table.Store) []route {
 		{method: http.MethodDelete, pattern: pattern, needs: onFirstArg(auth.Admin, auth.Table), serve: a.removing((*table.Edit).Drop)},
 		{method: http.MethodPost, pattern: pattern + "/truncate", needs: onFirstArg(auth.Admin, auth.Table), serve: a.removing((*table.Edit).Truncate)},
 		{method: http.MethodGet, pattern: pattern + "/tablets", needs: onFirstArg(auth.Read, auth.Table), serve: a.tablets},
+		{method: http.MethodGet, pattern: pattern + "/timestamp", serve: a.timestamp},
 	}
 }
 
@@ -227,4 +228,15 @@ func (a tableAPI) tablets(c *call) error {
 		list.Tablets[i] = wire.Tablet{Start: wire.Start(wire.Encode(t.Start)), End: wire.End(wire.Encode(t.End)), Bytes: t.Bytes, Nodes: t.Nodes}
 	}
 	return c.replyJSON(http.StatusOK, list)
+}
+
+func (a tableAPI) timestamp(c *call) error {
+	if _, err := a.tableOf(c); err != nil {
+		return err
+	}
+	now, err := a.store.Timestamp()
+	if err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, wire.Timestamp{Timestamp: now})
 }

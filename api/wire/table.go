@@ -87,6 +87,11 @@ type TabletList struct {
 	Tablets []Tablet `json:"tablets"`
 }
 
+// Timestamp is the server's time in microseconds.
+type Timestamp struct {
+	Timestamp int64 `json:"timestamp"`
+}
+
 // Cell is one version of a column.
 type Cell struct {
 	Column

@@ -33,6 +33,7 @@ var commands = []func(*app) *cobra.Command{
 	newLocksCommand,
 	newConfigCommand,
 	newBucketCommand,
+	newTableCommand,
 	newNodeCommand,
 	newUserCommand,
 	newSetupCommand,

@@ -60,6 +60,16 @@ paths:
             application/json:
               schema: {type: object, properties: {tablets: {type: array, items: {$ref: "#/components/schemas/Tablet"}}}}
         default: *error
+  /v1/tables/{table}/timestamp:
+    get:
+      operationId: timestamp
+      summary: The server's time, for writes that must be safe to repeat
+      parameters: [*table]
+      responses:
+        "200":
+          description: Microseconds
+          content: {application/json: {schema: {type: object, properties: {timestamp: {type: integer, format: int64}}}}}
+        default: *error
   /v1/tables/{table}/rows:
     get:
       operationId: scan

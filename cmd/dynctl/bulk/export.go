@@ -36,7 +36,7 @@ type ExportOptions struct {
 
 // Export writes a bucket's keys to path. It is no snapshot: writes made meanwhile may or may not show.
 func Export(ctx context.Context, c *client.Client, bucket, path string, o ExportOptions) (Summary, error) {
-	format, err := checkTarget(path, o.Overwrite)
+	format, err := CheckTarget(path, o.Overwrite)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -53,7 +53,7 @@ func Export(ctx context.Context, c *client.Client, bucket, path string, o Export
 		if err := ex.run(ctx, write); err != nil {
 			return fmt.Errorf("the export stopped after %d keys: %w", ex.summary.Keys, err)
 		}
-		return ex.unfit.err(outcome)
+		return ex.unfit.Err(outcome)
 	}
 	switch format {
 	case datafile.CSV:
@@ -67,8 +67,8 @@ func Export(ctx context.Context, c *client.Client, bucket, path string, o Export
 	return ex.summary, err
 }
 
-// checkTarget gives datafile.Unknown for a folder.
-func checkTarget(path string, overwrite bool) (datafile.Format, error) {
+// CheckTarget refuses a path that an export must not write to. It gives datafile.Unknown for a folder.
+func CheckTarget(path string, overwrite bool) (datafile.Format, error) {
 	format := datafile.FormatOf(path)
 	info, err := os.Stat(path)
 	if err != nil {
@@ -103,7 +103,7 @@ type exporter struct {
 
 	// Only the writing goroutine touches these.
 	summary Summary
-	unfit   problems
+	unfit   Problems
 }
 
 // run fetches several batches at once, and writes them in the order of the listing.
@@ -238,7 +238,7 @@ func (ex *exporter) write(records []record, write sink) error {
 		case err == nil:
 			ex.summary.add(r)
 		case errors.As(err, new(unfitError)):
-			ex.unfit.add(aboutKey(r.key, err))
+			ex.unfit.Add(aboutKey(r.key, err))
 		default:
 			return err
 		}

@@ -29,7 +29,7 @@ func (s *fileSource) pass(visit visitor) error {
 }
 
 func (s *fileSource) check(ctx context.Context, progress Progress) (records, skipped int, err error) {
-	var faults problems
+	var faults Problems
 	lineOfKey := map[[16]byte]int{} // hashes, so that long keys cost no more than short ones
 	s.superseded = map[int]bool{}
 	err = s.pass(func(r record, fault error) error {
@@ -38,7 +38,7 @@ func (s *fileSource) check(ctx context.Context, progress Progress) (records, ski
 			fault = r.check()
 		}
 		if fault != nil {
-			faults.add(datafile.AtLine(r.line, fault))
+			faults.Add(datafile.AtLine(r.line, fault))
 			return ctx.Err()
 		}
 		sum := sha256.Sum256([]byte(r.key))
@@ -47,14 +47,14 @@ func (s *fileSource) check(ctx context.Context, progress Progress) (records, ski
 		if repeated && s.keepLast {
 			s.superseded[earlier] = true
 		} else if repeated {
-			faults.add(datafile.AtLine(r.line, fmt.Errorf("the key %.100q is also on line %d; remove one, or pass --keep-last", r.key, earlier)))
+			faults.Add(datafile.AtLine(r.line, fmt.Errorf("the key %.100q is also on line %d; remove one, or pass --keep-last", r.key, earlier)))
 		}
 		return ctx.Err()
 	})
 	if err != nil {
-		faults.add(err)
+		faults.Add(err)
 	}
-	return len(lineOfKey), len(s.superseded), faults.err("nothing was imported from " + s.file.Name())
+	return len(lineOfKey), len(s.superseded), faults.Err("nothing was imported from " + s.file.Name())
 }
 
 func (s *fileSource) read(visit func(record) error) error {

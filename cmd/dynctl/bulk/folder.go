@@ -52,7 +52,7 @@ func (s folderSource) size(name string) (int64, error) {
 }
 
 func (s folderSource) check(ctx context.Context, progress Progress) (records, skipped int, err error) {
-	var faults problems
+	var faults Problems
 	err = s.walk(".", func(name string) error {
 		progress.Add(1)
 		size, err := s.size(name)
@@ -67,14 +67,14 @@ func (s folderSource) check(ctx context.Context, progress Progress) (records, sk
 			err = errors.Join(file.Close(), checkSizes(name, size))
 		}
 		if err != nil {
-			faults.add(fmt.Errorf("%q: %w", name, err))
+			faults.Add(fmt.Errorf("%q: %w", name, err))
 		}
 		return ctx.Err()
 	})
 	if err != nil {
-		faults.add(err)
+		faults.Add(err)
 	}
-	return records, skipped, faults.err("nothing was imported from " + s.Name())
+	return records, skipped, faults.Err("nothing was imported from " + s.Name())
 }
 
 func (s folderSource) read(visit func(record) error) error {

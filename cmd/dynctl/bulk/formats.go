@@ -60,7 +60,7 @@ func (in jsonRecord) decode() (r record, err error) {
 		if r.values[i].Data, err = v.Decode(); err != nil {
 			return r, err
 		}
-		if r.values[i].Expires, err = parseExpiry(v.Expires); err != nil {
+		if r.values[i].Expires, err = ParseTime("expires", v.Expires); err != nil {
 			return r, err
 		}
 	}
@@ -71,7 +71,7 @@ func writeJSONLines(file io.Writer, fill func(sink) error) error {
 	return fill(func(r record) error {
 		out := jsonRecord{Key: wire.NewKey(r.key)}
 		for _, v := range r.values {
-			out.Siblings = append(out.Siblings, jsonValue{wire.NewValue(v.Data), v.ContentType, formatExpiry(v.Expires)})
+			out.Siblings = append(out.Siblings, jsonValue{wire.NewValue(v.Data), v.ContentType, FormatTime(v.Expires)})
 		}
 		if len(out.Siblings) == 1 {
 			out.jsonValue, out.Siblings = out.Siblings[0], nil
@@ -86,7 +86,7 @@ func readCSV(file io.Reader, ignoreOthers bool, visit visitor) error {
 	columns := csvColumns
 	columns.IgnoreOthers = ignoreOthers
 	return datafile.ReadCSV(file, columns, func(line int, row datafile.Row) error {
-		expires, fault := parseExpiry(row["expires"])
+		expires, fault := ParseTime("expires", row["expires"])
 		value := client.Value{Data: []byte(row["value"]), ContentType: strings.TrimSpace(row["content_type"]), Expires: expires}
 		return visit(record{key: row["key"], values: []client.Value{value}, line: line}, fault)
 	})
@@ -102,13 +102,13 @@ func writeCSV(file io.Writer, fill func(sink) error) error {
 			return errSiblings
 		}
 		v := r.values[0]
-		return w.Write(datafile.Row{"key": r.key, "value": string(v.Data), "content_type": v.ContentType, "expires": formatExpiry(v.Expires)})
+		return w.Write(datafile.Row{"key": r.key, "value": string(v.Data), "content_type": v.ContentType, "expires": FormatTime(v.Expires)})
 	})
 	return errors.Join(err, w.Flush())
 }
 
-// parseExpiry takes RFC 3339, and its spellings by strftime and SQL. A time without a zone would be a guess.
-func parseExpiry(text string) (time.Time, error) {
+// ParseTime takes RFC 3339, and its spellings by strftime and SQL. A time without a zone would be a guess.
+func ParseTime(field, text string) (time.Time, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, nil
 	}
@@ -117,7 +117,7 @@ func parseExpiry(text string) (time.Time, error) {
 			return expires, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("expires is %.40q; give a date, a time and a zone, as in 2030-01-31T12:00:00Z", text)
+	return time.Time{}, fmt.Errorf("%s is %.40q; give a date, a time and a zone, as in 2030-01-31T12:00:00Z", field, text)
 }
 
 func checkExpiry(expires time.Time) error {
@@ -128,7 +128,8 @@ func checkExpiry(expires time.Time) error {
 	return nil
 }
 
-func formatExpiry(expires time.Time) string {
+// FormatTime is the reverse of ParseTime. The zero time is empty.
+func FormatTime(expires time.Time) string {
 	if expires.IsZero() {
 		return ""
 	}

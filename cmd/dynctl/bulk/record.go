@@ -82,21 +82,23 @@ type Progress interface {
 	Warn(message string)
 }
 
-// problems collects the faults of single records, so that one run shows many.
-type problems struct {
+// Problems collects the faults of single records, so that one run shows many.
+type Problems struct {
 	shown []string
 	count int
 }
 
 const problemsShown = 20
 
-func (p *problems) add(err error) {
+// Add notes a fault.
+func (p *Problems) Add(err error) {
 	if p.count++; p.count <= problemsShown {
 		p.shown = append(p.shown, err.Error())
 	}
 }
 
-func (p *problems) err(outcome string) error {
+// Err lists the faults under their outcome, or is nil if there are none.
+func (p *Problems) Err(outcome string) error {
 	if p.count == 0 {
 		return nil
 	}

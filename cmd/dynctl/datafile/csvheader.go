@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 const (
@@ -18,7 +20,11 @@ const (
 type Columns struct {
 	Required, Optional []string
 	IgnoreOthers       bool // otherwise a file with any other column is refused
+	sheet              bool // the header names other columns too
 }
+
+// ErrNoHeader says that a file does not have the required columns.
+var ErrNoHeader = errors.New("no line names the columns")
 
 // header says how a file is laid out.
 type header struct {
@@ -41,7 +47,7 @@ func findHeader(head []byte, columns Columns) (header, error) {
 			r := csv.NewReader(bytes.NewReader(text))
 			r.Comma, r.TrimLeadingSpace = separator, separator != '\t'
 			cells, err := r.Read()
-			if err == nil && !slices.ContainsFunc(columns.Required, func(name string) bool { return !names(cells, name) }) {
+			if err == nil && columns.namedBy(cells) {
 				h := header{line: line, offset: offset, separator: separator, cells: cells}
 				h.padded = separator != '\t' && bytes.Contains(text, []byte{byte(separator), ' '})
 				return h, h.indexColumns(columns)
@@ -54,17 +60,24 @@ func findHeader(head []byte, columns Columns) (header, error) {
 	if bytes.Contains(head, []byte{0}) {
 		return header{}, errors.New("this is not UTF-8 text; save it as CSV in UTF-8")
 	}
-	return header{}, fmt.Errorf("no line names the columns %s; the rows need such a header above them", strings.Join(columns.Required, " and "))
+	return header{}, fmt.Errorf("%w %s; the rows need such a header above them", ErrNoHeader, english.WordSeries(columns.Required, "and"))
+}
+
+func (c Columns) namedBy(cells []string) bool {
+	if c.sheet && len(slices.DeleteFunc(slices.Clone(cells), isBlank)) < 2 {
+		return false
+	}
+	return !slices.ContainsFunc(c.Required, func(name string) bool { return !names(cells, name) })
 }
 
 func names(cells []string, column string) bool {
-	return slices.ContainsFunc(cells, func(cell string) bool { return spells(cell, column) || spells(cell, column+base64Suffix) })
+	return slices.ContainsFunc(cells, func(cell string) bool { return Spells(cell, column) || Spells(cell, column+base64Suffix) })
 }
 
 var wordBreaks = strings.NewReplacer("_", "", "-", "", " ", "", "\u00a0", "", "\ufeff", "")
 
-// spells takes "Content Type" and "contentType" for content_type.
-func spells(cell, column string) bool {
+// Spells takes "Content Type" and "contentType" for content_type.
+func Spells(cell, column string) bool {
 	return strings.EqualFold(wordBreaks.Replace(strings.TrimSpace(cell)), wordBreaks.Replace(column))
 }
 
@@ -79,7 +92,7 @@ func (h *header) indexColumns(columns Columns) error {
 		if isBlank(cell) {
 			continue
 		}
-		at := slices.IndexFunc(known, func(name string) bool { return spells(cell, name) })
+		at := slices.IndexFunc(known, func(name string) bool { return Spells(cell, name) })
 		if at < 0 && columns.IgnoreOthers {
 			continue
 		}

@@ -23,6 +23,17 @@ type Row map[string]string
 // ReadCSV calls visit for each row that is not blank. The row is reused for the next.
 // Errors from visit are returned as they are.
 func ReadCSV(file io.Reader, columns Columns, visit func(line int, row Row) error) error {
+	row := Row{}
+	return readCells(file, columns, func(h *header, line int, cells []string) error {
+		if err := h.fill(row, cells, columns); err != nil {
+			return AtLine(line, err)
+		}
+		return visit(line, row)
+	})
+}
+
+// readCells calls visit for each row under the header that is not blank.
+func readCells(file io.Reader, columns Columns, visit func(h *header, line int, cells []string) error) error {
 	text := bufio.NewReaderSize(linesOf(file), headSize)
 	head, err := text.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -39,7 +50,7 @@ func ReadCSV(file io.Reader, columns Columns, visit func(line int, row Row) erro
 	if _, err := r.Read(); err != nil {
 		return AtLine(h.line, err)
 	}
-	for row := (Row{}); ; {
+	for {
 		allowance.N = maxRowSize
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) && allowance.N > 0 {
@@ -56,10 +67,7 @@ func ReadCSV(file io.Reader, columns Columns, visit func(line int, row Row) erro
 		if !slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) }) {
 			continue
 		}
-		if err := h.fill(row, cells, columns); err != nil {
-			return AtLine(line, err)
-		}
-		if err := visit(line, row); err != nil {
+		if err := visit(&h, line, cells); err != nil {
 			return err
 		}
 	}
