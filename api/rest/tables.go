@@ -28,7 +28,7 @@ func tableRoutes(store *table.Store) []route {
 		{method: http.MethodDelete, pattern: pattern, needs: onFirstArg(auth.Admin, auth.Table), serve: a.removing((*table.Edit).Drop)},
 		{method: http.MethodPost, pattern: pattern + "/truncate", needs: onFirstArg(auth.Admin, auth.Table), serve: a.removing((*table.Edit).Truncate)},
 		{method: http.MethodGet, pattern: pattern + "/tablets", needs: onFirstArg(auth.Read, auth.Table), serve: a.tablets},
-		{method: http.MethodGet, pattern: pattern + "/timestamp", serve: a.timestamp},
+		{method: http.MethodGet, pattern: pattern + "/timestamp", needs: onSomeFamily(auth.Write), serve: a.timestamp},
 	}
 }
 
