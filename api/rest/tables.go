@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -30,18 +29,6 @@ func tableRoutes(store *table.Store) []route {
 		{method: http.MethodGet, pattern: pattern + "/tablets", needs: onFirstArg(auth.Read, auth.Table), serve: a.tablets},
 		{method: http.MethodGet, pattern: pattern + "/timestamp", needs: onSomeFamily(auth.Write), serve: a.timestamp},
 	}
-}
-
-// isCQL reports whether a table's keys and cells are in CQL's encoding.
-func isCQL(t *table.Table) bool { return len(t.Schema) > 0 }
-
-// notCQL passes on a table that was looked up, unless raw bytes would corrupt or misrepresent it.
-func notCQL(t *table.Table, err error) (*table.Table, error) {
-	if err == nil && isCQL(t) {
-		return nil, &httpError{http.StatusConflict, wire.CodeCQLTable,
-			fmt.Sprintf("%q is a CQL table, whose cells have types and an encoding of their own; read and change it with CQL", t.Name)}
-	}
-	return t, err
 }
 
 // tableOf returns the table whose rows a request is for.
@@ -75,11 +62,19 @@ func tablesAtAGlance(store *table.Store) (tables []status.Table) {
 }
 
 func (a tableAPI) describe(c *call) error {
-	t, err := a.store.Table(c.args[0])
+	schema, err := a.store.Schema()
 	if err != nil {
 		return err
 	}
-	return c.replyJSON(http.StatusOK, describeTable(t))
+	t, err := schema.Table(c.args[0])
+	if err != nil {
+		return err
+	}
+	description := describeTable(t)
+	if description.Columns, err = cqlColumns(schema, t); err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, description)
 }
 
 func describeTable(t *table.Table) wire.Table {
@@ -91,7 +86,7 @@ func describeTable(t *table.Table) wire.Table {
 		}
 		settings.Families[f.Name] = wire.Family{MaxVersions: &f.MaxVersions, TTL: new(wire.FormatTTL(ttl))}
 	}
-	return wire.Table{Name: t.Name, CQL: isCQL(t), TableDefinition: wire.TableDefinition{Ordered: &t.Ordered, TableSettings: settings}}
+	return wire.Table{Name: t.Name, CQL: isCQL(t.Definition), TableDefinition: wire.TableDefinition{Ordered: &t.Ordered, TableSettings: settings}}
 }
 
 func (a tableAPI) create(c *call) error {
@@ -104,9 +99,9 @@ func (a tableAPI) create(c *call) error {
 		return err
 	}
 	return a.define(c, func(e *table.Edit) (int, error) {
-		if existing, err := e.Schema().Table(definition.Name); err == nil && isCQL(existing) {
-			_, err := notCQL(existing, nil)
-			return 0, err
+		existing, err := e.Schema().Table(definition.Name)
+		if err == nil && isCQL(existing.Definition) || isCQL(definition) {
+			return 0, refuseCQL(definition.Name)
 		}
 		created, err := e.Create(definition)
 		if created {

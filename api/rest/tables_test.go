@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"dynring/api/cql/schema"
+	"dynring/api/cql/syntax"
 	"dynring/api/wire"
 	"dynring/client"
 	"dynring/table"
@@ -216,6 +218,9 @@ func carryAnyBytes(t *testTable) {
 		scanned = append(scanned, row.Key)
 	}
 	require.Equal(t, keys, scanned)
+
+	zeros := make([]byte, wire.MaxBatchBytes/len(`\u0000`)+1)
+	require.NoError(t, c.ChangeRow(t.Context(), t.name, client.Change{Row: "zeros", Set: []client.Set{{Column: "anchor:", Value: zeros}}}, client.ChangeOptions{}))
 }
 
 func refuseWholeChanges(t *testTable) {
@@ -254,11 +259,22 @@ func refuseWholeChanges(t *testTable) {
 
 func TestCQLTablesAreListedButNotTouched(t *testing.T) {
 	store := tabletest.New(t)
-	require.NoError(t, store.ChangeSchema(t.Context(), func(e *table.Edit) error {
-		_, err := e.Create(table.Definition{Name: "shop.orders", Families: []table.Family{{Name: "f"}}, Schema: []byte("columns")})
-		return err
-	}))
 	s := serve(t, Config{Tables: store})
+	require.Equal(t, wire.CodeCQLTable, s.do("PUT", "/v1/tables/"+schema.BatchLog, `{"families": {"f": {}}}`).Code)
+	for _, text := range []string{
+		"CREATE KEYSPACE shop WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
+		"CREATE TABLE shop.orders (id int PRIMARY KEY, items list<text>)",
+	} {
+		statement, _, err := syntax.Parse(text)
+		require.NoError(t, err)
+		require.NoError(t, store.ChangeSchema(t.Context(), func(e *table.Edit) error {
+			_, err := schema.Apply(e, statement.(*syntax.Definition), schema.Setting{})
+			return err
+		}))
+	}
+	require.Equal(t, wire.CodeCQLTable, s.do("DELETE", "/v1/tables/"+schema.BatchLog, "").Code)
+	require.Contains(t, s.do("GET", "/v1/tables/shop.orders", "").body,
+		`"columns":[{"name":"id","type":"int","kind":"partition_key"},{"name":"items","type":"list<text>","kind":"regular"}]`)
 	for _, path := range []string{"/v1/tables", "/v1/tables/shop.orders"} {
 		require.Contains(t, s.do("GET", path, "").body, `"name":"shop.orders","cql":true`)
 	}

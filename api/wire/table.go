@@ -51,11 +51,19 @@ type TableChange struct {
 	DropFamilies []string `json:"drop_families,omitempty"`
 }
 
-// Table describes a table, with nothing left out.
+// Table describes a table, with no setting left out.
 type Table struct {
 	Name string `json:"name"`
 	CQL  bool   `json:"cql,omitempty"` // only CQL reads and changes it
 	TableDefinition
+	Columns []CQLColumn `json:"columns,omitempty"` // of a CQL table; not in lists
+}
+
+// CQLColumn is a column of a CQL table.
+type CQLColumn struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Kind string `json:"kind"` // partition_key, clustering, static or regular
 }
 
 // Kind is ordered, hashed or cql.

@@ -155,7 +155,10 @@ func (a *app) printTable(t wire.Table) error {
 	return a.print(t, func(w io.Writer) {
 		fmt.Fprintf(w, "table\t%s\nkind\t%s\nn\t%d\ngrace\t%s\n\n", t.Name, t.Kind(), *t.N, *t.Grace)
 		if t.CQL {
-			fmt.Fprintln(w, "Read and change it with CQL.")
+			fmt.Fprintln(w, "COLUMN\tTYPE\tKIND")
+			for _, c := range t.Columns {
+				fmt.Fprintf(w, "%s\t%s\t%s\n", printable(c.Name), printable(c.Type), c.Kind)
+			}
 			return
 		}
 		fmt.Fprintln(w, "FAMILY\tMAX_VERSIONS\tTTL")

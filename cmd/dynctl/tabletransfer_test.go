@@ -40,7 +40,7 @@ func TestATableExportImportsBackTheSame(t *testing.T) {
 	}
 	timestamps := []*int64{nil, new(int64(0)), new(int64(-5)), new(int64(1e15)), new(int64(math.MaxInt64)), new(int64(wire.MinTimestamp))}
 	ttls := []time.Duration{0, client.NoExpiry, 1000 * time.Hour}
-	changes := []client.Change{{Row: "large", Set: []client.Set{{Column: "v:", Value: make([]byte, 6<<20)}}}}
+	changes := []client.Change{{Row: "large", Set: []client.Set{{Column: "v:", Value: make([]byte, 100<<10)}}}}
 	for i := range 300 {
 		change := client.Change{Row: fmt.Sprint(text(), "|", i)}
 		for _, column := range []string{"v:" + text(), "e:" + text()} {

@@ -217,6 +217,12 @@ components:
       properties:
         name: {type: string}
         cql: {type: boolean, description: Only CQL reads and changes it.}
+        columns:
+          type: array
+          description: Of a CQL table. Lists leave them out.
+          items:
+            type: object
+            properties: {name: {type: string}, type: {type: string}, kind: {enum: [partition_key, clustering, static, regular]}}
     Bounds:
       type: object
       description: start is included and end is not. An empty one is no bound.
