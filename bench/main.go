@@ -27,6 +27,7 @@ type suite struct {
 var suites = []suite{
 	{"kv", "writes, reads and half of each, beside bare and etcd (the default)", (*bench).keyValue},
 	{"faults", "errors and p99 through two nodes while the third is killed or frozen", (*bench).faults},
+	{"logins", "reads and writes of a user with 20 grants, beside a cluster that asks for no login", (*bench).logins},
 	{"memory", "a node's own memory (RssAnon) at -memory-keys keys", (*bench).memory},
 	{"idle", "the CPU time of an idle node", (*bench).idle},
 	{"start", "the time until a three-node cluster is ready", (*bench).start},

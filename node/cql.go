@@ -24,7 +24,7 @@ func (n *Node) serveCQL() error {
 	}
 	engine.Start()
 	server := cql.Serve(listener, cql.Config{
-		Engine: engine, Ring: ring, Ready: n.cluster.Ready, AdminPassword: n.cfg.AdminPassword,
+		Engine: engine, Ring: ring, Ready: n.cluster.Ready, Users: n.users,
 		InFlightBytes: n.cfg.inFlightSize(), Log: n.log, Metrics: n.metrics,
 	})
 	n.drains = append(n.drains, func(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 
 	"dynring/api/cql/fault"
 	"dynring/api/cql/frame"
+	"dynring/auth"
 )
 
 const (
@@ -42,6 +43,9 @@ type conn struct {
 	in          *bufio.Reader
 	stage       stage
 	compression frame.Compression
+	unwatch     func()
+
+	login auth.Login // fixed before the stage is open
 
 	keyspace atomic.Pointer[string] // of USE
 	topics   atomic.Uint32          // of REGISTER
@@ -51,7 +55,7 @@ type conn struct {
 func newConn(s *Server, socket net.Conn) *conn {
 	c := &conn{
 		server: s, socket: socket, outbox: newOutbox(socket, &s.budget),
-		in: bufio.NewReaderSize(socket, smallFrame), ended: make(chan struct{}),
+		in: bufio.NewReaderSize(socket, smallFrame), ended: make(chan struct{}), unwatch: func() {},
 	}
 	c.keyspace.Store(new(string))
 	return c
@@ -63,6 +67,7 @@ func (c *conn) run() {
 	_ = c.socket.SetReadDeadline(time.Now().Add(stallTimeout)) // If deadlines fail, so does the next read.
 	for c.outbox.awaitRoom() && c.readRequest() {
 	}
+	c.unwatch()
 	c.outbox.finish()
 }
 

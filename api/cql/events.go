@@ -5,7 +5,9 @@ import (
 
 	"dynring/api/cql/fault"
 	"dynring/api/cql/frame"
+	"dynring/api/cql/query"
 	"dynring/api/cql/schema"
+	"dynring/api/cql/syntax"
 	"dynring/api/cql/system"
 )
 
@@ -38,11 +40,11 @@ func (c *conn) register(r *request) error {
 }
 
 // announce never waits for a client. One that does not read is cut off by its outbox.
-func (s *Server) announce(t topic, details []byte) {
+func (s *Server) announce(t topic, details []byte, concerns func(*conn) bool) {
 	h := frame.Header{Version: frame.Response | frame.Version, Stream: frame.EventStream, Op: frame.OpEvent}
 	body := append(frame.AppendString(nil, topicNames[t]), details...)
 	for _, c := range s.connections() {
-		if c.topics.Load()&(1<<t) != 0 {
+		if c.topics.Load()&(1<<t) != 0 && concerns(c) {
 			c.outbox.send(h, body)
 			c.outbox.wake()
 		}
@@ -68,7 +70,11 @@ func (s *Server) announceSchema(known *schema.Schema) error {
 			return err
 		}
 		for _, change := range schema.Diff(known, next) {
-			s.announce(schemaChange, appendChange(nil, change))
+			table := ""
+			if change.Target == string(syntax.TargetTable) {
+				table = change.Name
+			}
+			s.announce(schemaChange, appendChange(nil, change), func(c *conn) bool { return query.Sees(&c.login, change.Keyspace, table) })
 		}
 		known = next
 	}
@@ -102,5 +108,5 @@ func (s *Server) announceMembers() {
 func (s *Server) announceMember(t topic, what string, m system.Member) {
 	ip := m.IP.AsSlice()
 	details := append(append(frame.AppendString(nil, what), byte(len(ip))), ip...)
-	s.announce(t, frame.AppendInt(details, int(m.CQLPort)))
+	s.announce(t, frame.AppendInt(details, int(m.CQLPort)), func(*conn) bool { return true })
 }

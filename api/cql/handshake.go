@@ -1,15 +1,16 @@
 package cql
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
+	"net/netip"
 	"strings"
 	"time"
 
 	"dynring/api/cql/fault"
 	"dynring/api/cql/frame"
 	"dynring/api/cql/system"
+	"dynring/auth"
+	"dynring/quorum"
 )
 
 // stage is how far a connection's handshake has come.
@@ -37,7 +38,7 @@ func (c *conn) converse(r *request) error {
 	case r.Op == frame.OpStartup && c.stage == fresh:
 		return c.startup(r)
 	case r.Op == frame.OpAuthResponse && c.stage == loggingIn:
-		return c.login(r)
+		return c.logIn(r)
 	case r.Op == frame.OpRegister && c.stage == open:
 		return c.register(r)
 	}
@@ -69,7 +70,8 @@ func (c *conn) startup(r *request) error {
 			return fault.Errorf(fault.Protocol, "unknown compression %q; there are %v", name, frame.CompressionNames)
 		}
 	}
-	if c.server.AdminPassword == "" {
+	if c.server.Users.Open() {
+		c.login = c.server.Users.Admin()
 		return c.welcome(r, frame.OpReady, nil)
 	}
 	c.stage = loggingIn
@@ -77,14 +79,20 @@ func (c *conn) startup(r *request) error {
 	return nil
 }
 
-// login checks a SASL PLAIN token: an identity, which is ignored, the user and the password, with zero bytes between.
-func (c *conn) login(r *request) error {
+// logIn checks a SASL PLAIN token: an identity, which is ignored, the user and the password, with zero bytes between.
+func (c *conn) logIn(r *request) (err error) {
 	_, given, _ := strings.Cut(string(r.in.Bytes()), "\x00")
-	// Hashes have one length, so the comparison's time reveals nothing.
-	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte("admin\x00"+c.server.AdminPassword))
-	if subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-		return fault.Errorf(fault.BadCredentials, "the user name or the password is wrong")
+	user, password, _ := strings.Cut(given, "\x00")
+	client, _ := netip.ParseAddrPort(c.socket.RemoteAddr().String()) // Those without an address count as one.
+	switch c.login, err = c.server.Users.LogIn(c.server.ctx, client.Addr(), user, password); {
+	case errors.Is(err, auth.ErrLogin):
+		return fault.Errorf(fault.BadCredentials, "%v", err)
+	case errors.Is(err, quorum.ErrOverloaded):
+		return fault.Errorf(fault.Overloaded, "%v", err)
+	case err != nil:
+		return fault.Errorf(fault.Bootstrapping, "%v", err)
 	}
+	c.unwatch = c.login.Watch(c.login.Valid, c.outbox.finish)
 	return c.welcome(r, frame.OpAuthSuccess, frame.AppendBytes(r.out, nil))
 }
 

@@ -40,7 +40,7 @@ func newRequest(c *conn, h frame.Header) *request {
 	if c.stage == open {
 		r.sizeLimit = maxFrame
 	}
-	r.options.Keyspace, r.options.Timestamp = *c.keyspace.Load(), query.NoTimestamp
+	r.options.Keyspace, r.options.Timestamp, r.options.Login = *c.keyspace.Load(), query.NoTimestamp, &c.login
 	return r
 }
 

@@ -21,6 +21,7 @@ import (
 
 	"dynring/api/cql/query"
 	"dynring/api/cql/system"
+	"dynring/auth"
 )
 
 const (
@@ -36,8 +37,8 @@ type Config struct {
 	Ring   system.Ring
 	// Ready says why the node should not be given new clients yet, or returns nil.
 	Ready func() error
-	// AdminPassword, if set, must be given before a connection may do anything else.
-	AdminPassword string
+	// Users decides who may do what. Unless it is open, a connection must first log in.
+	Users *auth.Users
 	// InFlightBytes bounds the requests and unsent replies of all connections together.
 	InFlightBytes int64
 	Log           *slog.Logger

@@ -44,7 +44,7 @@ func (r *request) parse(text string) (*query.Statement, error) {
 	if err := r.in.Err(); err != nil {
 		return nil, err
 	}
-	return r.conn.server.Engine.Prepare(r.options.Keyspace, text)
+	return r.conn.server.Engine.PrepareFor(&r.conn.login, r.options.Keyspace, text)
 }
 
 func (r *request) query() error {
@@ -79,7 +79,7 @@ func (r *request) lookUp(id []byte) (*prepared, error) {
 	}
 	r.statementID = id
 	if p := r.conn.server.prepared.get(id); p != nil {
-		return p, nil
+		return p, p.statement.Authorize(&r.conn.login)
 	}
 	return nil, errUnprepared
 }

@@ -30,17 +30,19 @@ func onSomeFamily(right auth.Right) need {
 // that names none gets those that it may.
 func (c *call) readableColumns(q table.Query) (columns []table.Columns, err error) {
 	name := q.Table.Name
-	for _, chosen := range q.Columns {
-		if err := c.require(auth.Read, auth.Family(name, chosen.Family)); err != nil {
-			return nil, err
-		}
-	}
-	if len(q.Columns) > 0 || c.login.Can(auth.Read, auth.Table(name)) {
+	if c.login.Can(auth.Read, auth.Table(name)) {
 		return q.Columns, nil
 	}
-	for _, f := range q.Table.Families {
-		if c.login.Can(auth.Read, auth.Family(name, f.Name)) {
-			columns = append(columns, table.Columns{Family: f.Name})
+	if q.Columns == nil {
+		for _, f := range q.Table.Families {
+			q.Columns = append(q.Columns, table.Columns{Family: f.Name})
+		}
+	}
+	for _, chosen := range q.Columns {
+		if err := c.require(auth.Read, auth.Family(name, chosen.Family)); err == nil {
+			columns = append(columns, chosen)
+		} else if c.query.Has("column") {
+			return nil, err
 		}
 	}
 	if columns == nil { // which would mean all

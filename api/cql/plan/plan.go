@@ -46,6 +46,11 @@ func New(s *schema.Schema, keyspace, text string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Of(s, keyspace, statement, markers)
+}
+
+// Of checks a statement that has been parsed, and has that many bind markers.
+func Of(s *schema.Schema, keyspace string, statement syntax.Statement, markers int) (_ *Plan, err error) {
 	p := &planner{Plan{Action: statement, Binds: make([]expr.Spec, markers), Qualified: true}, s, keyspace}
 	switch statement := statement.(type) {
 	case *syntax.Select:

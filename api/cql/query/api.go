@@ -6,6 +6,7 @@ import (
 	"dynring/api/cql/schema"
 	"dynring/api/cql/syntax"
 	"dynring/api/cql/types"
+	"dynring/auth"
 )
 
 // The limits of a statement's text and of a result, in bytes.
@@ -33,6 +34,8 @@ type Options struct {
 	PagingState []byte
 	Timestamp   int64  // for writes without USING TIMESTAMP, or NoTimestamp
 	Keyspace    string // the one in use, for DESCRIBE
+	// Login, if set, narrows DESCRIBE and the built-in tables to what that client may know.
+	Login *auth.Login
 }
 
 // BatchKind is the protocol's type of a batch.

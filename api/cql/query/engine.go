@@ -17,6 +17,7 @@ import (
 	"dynring/api/cql/plan"
 	"dynring/api/cql/schema"
 	"dynring/api/cql/syntax"
+	"dynring/auth"
 	"dynring/quorum"
 	"dynring/table"
 )
@@ -124,6 +125,7 @@ type Statement struct {
 	Qualified    bool         // whether it means the same whatever keyspace is in use
 
 	keyspace, text string
+	needs          []auth.Grant
 	latest         atomic.Pointer[checked]
 }
 
@@ -136,15 +138,30 @@ type checked struct {
 
 // Prepare parses and checks a statement. keyspace is the one in use, if any.
 func (e *Engine) Prepare(keyspace, text string) (*Statement, error) {
+	return e.PrepareFor(nil, keyspace, text)
+}
+
+// PrepareFor is Prepare for a client, who must have the rights that the statement takes.
+func (e *Engine) PrepareFor(login *auth.Login, keyspace, text string) (*Statement, error) {
 	current, err := e.Schema()
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.New(current, keyspace, text)
+	parsed, markers, err := syntax.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	s := &Statement{Binds: p.Binds, PartitionKey: p.PartitionKey, Columns: p.Columns, Qualified: p.Qualified, keyspace: keyspace, text: text}
+	s := &Statement{keyspace: keyspace, text: text, needs: e.needsOf(parsed, keyspace)}
+	if login != nil {
+		if err := s.Authorize(login); err != nil {
+			return nil, err
+		}
+	}
+	p, err := plan.Of(current, keyspace, parsed, markers)
+	if err != nil {
+		return nil, err
+	}
+	s.Binds, s.PartitionKey, s.Columns, s.Qualified = p.Binds, p.PartitionKey, p.Columns, p.Qualified
 	s.latest.Store(&checked{Plan: p, version: current.Version})
 	return s, nil
 }

@@ -55,7 +55,7 @@ func decodePlace(s *plan.Select, state []byte) (place, error) {
 // describe returns a page of a DESCRIBE. Its paging state is the number of rows so far, and
 // is good only while the schema stays the same.
 func (e *Engine) describe(ctx context.Context, d *syntax.Describe, o *Options) (Result, error) {
-	s, err := e.Schema()
+	s, err := e.visibleSchema(o)
 	if err != nil {
 		return Result{}, err
 	}

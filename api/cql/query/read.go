@@ -53,7 +53,7 @@ func (e *Engine) read(ctx context.Context, s *plan.Select, env expr.Env, o *Opti
 	var err error
 	required := 1
 	if stored := s.Table.Stored; stored == nil {
-		r.source, err = e.virtualSource(ctx, s.Table)
+		r.source, err = e.virtualSource(ctx, s.Table, o)
 	} else {
 		r.level, err = e.readLevel(o.Consistency, stored)
 		required = o.Consistency.required(stored.N)

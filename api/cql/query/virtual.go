@@ -59,8 +59,8 @@ type virtualRow struct {
 	table.Cell
 }
 
-func (e *Engine) virtualSource(ctx context.Context, t *schema.Table) (virtualRows, error) {
-	s, err := e.Schema()
+func (e *Engine) virtualSource(ctx context.Context, t *schema.Table, o *Options) (virtualRows, error) {
+	s, err := e.visibleSchema(o)
 	if err != nil || e.virtual[t].Rows == nil {
 		return nil, err
 	}
