@@ -26,7 +26,7 @@ func (c *Compiler) cast(e *syntax.Cast) (*Term, error) {
 		return arg, err
 	}
 	from := arg.Type
-	times := slices.Concat(conversions["todate"], conversions["totimestamp"])
+	times := slices.Concat(conversions["todate"], conversions["totimestamp"], conversions["tounixtimestamp"])
 	if i := slices.IndexFunc(times, func(o conversion) bool { return o.from == from && o.to == to }); i >= 0 {
 		return times[i].apply(arg)
 	}

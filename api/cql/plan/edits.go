@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"slices"
 
 	"dynring/api/cql/expr"
@@ -68,13 +69,23 @@ func (e *edit) apply(w *rowWriter) (err error) {
 	var value []byte
 	if e.value != nil {
 		if e.value.Unset(w.env) {
-			return nil
+			return e.checkKey(w)
 		}
 		if value, err = e.value.Eval(w.env); err != nil {
 			return err
 		}
 	}
 	return e.do(e, w, value)
+}
+
+// checkKey refuses a bad key or index even where there is nothing to put there.
+func (e *edit) checkKey(w *rowWriter) (err error) {
+	if e.key != nil && e.column.Type.Kind == types.KindList {
+		_, err = e.nameAtIndex(w)
+	} else if e.key != nil {
+		_, err = e.evalKey(w)
+	}
+	return err
 }
 
 func putField(e *edit, w *rowWriter, value []byte) error {
@@ -143,32 +154,56 @@ func putAtKey(e *edit, w *rowWriter, value []byte) error {
 	return nil
 }
 
-// elements reads a list as it is stored.
+// elements reads a list, as the statement's edits so far would leave it.
 func (e *edit) elements(w *rowWriter) ([]table.Field, error) {
-	fields, err := w.Reader.Fields(w.table, w.current.Row, w.family, w.qualifier)
+	stored, err := w.Reader.Fields(w.table, w.current.Row, w.family, w.qualifier)
 	row := layout.NewRow(w.table)
-	row.SetRow(w.qualifier, fields)
-	return row.Fields(e.column), err
+	row.SetRow(w.qualifier, stored)
+	elements := slices.Clone(row.Fields(e.column))
+	for _, op := range w.current.Ops[w.firstOp:] {
+		if !bytes.HasPrefix(op.Field, e.name) {
+			continue
+		}
+		field := table.Field{Name: op.Field, Value: op.Value, Timestamp: op.Timestamp}
+		switch i, found := slices.BinarySearchFunc(elements, op.Field, func(f table.Field, name []byte) int { return bytes.Compare(f.Name, name) }); {
+		case found && elements[i].Timestamp > op.Timestamp:
+		case found && op.Kind == table.Set:
+			elements[i] = field
+		case found:
+			elements = slices.Delete(elements, i, i+1)
+		case op.Kind == table.Set:
+			elements = slices.Insert(elements, i, field)
+		}
+	}
+	return elements, err
+}
+
+// nameAtIndex returns the name of the field that holds l[i].
+func (e *edit) nameAtIndex(w *rowWriter) ([]byte, error) {
+	key, err := e.evalKey(w)
+	if err != nil {
+		return nil, err
+	}
+	elements, err := e.elements(w)
+	if err != nil {
+		return nil, err
+	}
+	i := int(types.Int64(key))
+	if i < 0 || i >= len(elements) {
+		return nil, fault.Invalidf("the list %s has no index %d, as it has %d elements", e.column.Name, i, len(elements))
+	}
+	return elements[i].Name, nil
 }
 
 func putAtIndex(e *edit, w *rowWriter, value []byte) error {
 	if e.value == nil && e.key.Unset(w.env) {
 		return nil
 	}
-	key, err := e.evalKey(w)
-	if err != nil {
-		return err
+	name, err := e.nameAtIndex(w)
+	if err == nil {
+		w.put(name, value)
 	}
-	elements, err := e.elements(w)
-	if err != nil {
-		return err
-	}
-	i := int(types.Int64(key))
-	if i < 0 || i >= len(elements) {
-		return fault.Invalidf("the list %s has no index %d, as it has %d elements", e.column.Name, i, len(elements))
-	}
-	w.put(elements[i].Name, value)
-	return nil
+	return err
 }
 
 func removeValues(e *edit, w *rowWriter, list []byte) error {

@@ -85,6 +85,7 @@ type rowWriter struct {
 	expires   record.Time
 
 	current   *table.Change
+	firstOp   int // of this row
 	family    string
 	qualifier []byte
 }

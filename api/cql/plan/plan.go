@@ -5,6 +5,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"dynring/api/cql/expr"
 	"dynring/api/cql/fault"
@@ -119,6 +120,7 @@ func (p *planner) planBatch(s *syntax.Batch) (*Batch, error) {
 		return nil, fault.Invalidf("a BATCH takes no TTL; give one to each of its statements")
 	}
 	b := &Batch{Logged: !s.Unlogged}
+	var clauses []*Where
 	for _, statement := range s.Writes {
 		if s.Using.Timestamp != nil && statement.Using.Timestamp != nil {
 			return nil, fault.Invalidf("give a TIMESTAMP either to the BATCH or to its statements, not to both")
@@ -127,12 +129,14 @@ func (p *planner) planBatch(s *syntax.Batch) (*Batch, error) {
 		if err != nil {
 			return nil, err
 		}
-		b.Writes = append(b.Writes, w)
+		b.Writes, clauses = append(b.Writes, w), append(clauses, w.where)
 	}
-	c := &expr.Compiler{Table: &schema.Table{}, Binds: p.Binds}
-	if p.PartitionKey = nil; len(b.Writes) > 0 {
-		c.Table, p.PartitionKey = b.Writes[0].Table, b.Writes[0].where.keyMarkers()
+	p.PartitionKey = nil
+	ofOneTable := len(b.Writes) > 0 && !slices.ContainsFunc(b.Writes, func(w *Write) bool { return w.Table != b.Writes[0].Table })
+	if _, ownMarker := s.Using.Timestamp.(*syntax.Marker); ofOneTable && !ownMarker {
+		p.PartitionKey = keyMarkers(b.Writes[0].Table, clauses...)
 	}
+	c := &expr.Compiler{Table: &schema.Table{Keyspace: "[batch]", Name: "[batch]"}, Binds: p.Binds}
 	var err error
 	b.Timestamp, err = optional(c, s.Using.Timestamp, "[timestamp]", types.Bigint)
 	return b, err

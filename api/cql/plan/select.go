@@ -89,14 +89,19 @@ func (p *planner) planSelect(source *syntax.Select) (*Select, error) {
 	if s.perPartition != nil && (s.distinct || s.Totals()) {
 		return nil, fault.Invalidf("PER PARTITION LIMIT goes neither with DISTINCT, nor with aggregates unless there is a GROUP BY")
 	}
-	isStatic := func(c *schema.Column) bool { return c.Kind == schema.Static }
+	if w.restricted[schema.Clustering] && slices.ContainsFunc(c.Columns, isStatic) && !slices.ContainsFunc(c.Columns, ofRows) {
+		return nil, fault.Invalidf("a query that selects only static columns cannot restrict clustering columns")
+	}
 	s.ShowsLoneStatics = s.Table.HasStatics() && !w.restricted[schema.Clustering] && !w.restricted[schema.Regular]
 	s.ReadsStatics = s.ShowsLoneStatics || w.restricted[schema.Static] || slices.ContainsFunc(c.Columns, isStatic)
 	s.OneRow = w.namesRows() && !slices.ContainsFunc(w.prefix, (*relation).isIn)
 	s.AllRowsCount = len(w.filters) == 0 && !s.Grouped && !s.Totals() && len(s.Table.Dropped) == 0 && !hasLossyKey(s.Table)
-	p.PartitionKey = w.keyMarkers()
+	p.PartitionKey = keyMarkers(s.Table, w)
 	return s, nil
 }
+
+func isStatic(c *schema.Column) bool { return c.Kind == schema.Static }
+func ofRows(c *schema.Column) bool   { return c.Kind == schema.Clustering || c.Kind == schema.Regular }
 
 func hasLossyKey(t *schema.Table) bool {
 	return slices.ContainsFunc(t.Clustering, func(c *schema.Column) bool { return c.Type.Lossy() })
@@ -197,7 +202,6 @@ func (s *Select) planGroups(columns []string) error {
 }
 
 func (s *Select) checkDistinct(selected []*schema.Column) error {
-	ofRows := func(c *schema.Column) bool { return c.Kind == schema.Clustering || c.Kind == schema.Regular }
 	leftOut := func(c *schema.Column) bool { return !slices.Contains(selected, c) }
 	switch w := s.Where; {
 	case !s.distinct:

@@ -126,13 +126,24 @@ func names(columns []*schema.Column, separator string) string {
 	return strings.Join(texts, separator)
 }
 
-// keyMarkers returns the marker of each column of the partition key, if all have one.
-func (w *Where) keyMarkers() (markers []uint16) {
-	for _, r := range w.partition {
-		if r.isIn() || r.terms[0].Marker == nil {
+// keyMarkers returns a marker for each column of the partition key, if all have one. Of
+// several, as in an IN or a batch, it takes the last, which is the one that Cassandra names.
+func keyMarkers(t *schema.Table, clauses ...*Where) (markers []uint16) {
+	for _, c := range t.PartitionKey {
+		last := -1
+		for _, w := range clauses {
+			for _, r := range w.byColumn[c] {
+				for _, term := range r.terms {
+					if term.Marker != nil && !r.list && !r.looksInside() {
+						last = max(last, term.Marker.Index)
+					}
+				}
+			}
+		}
+		if last < 0 {
 			return nil
 		}
-		markers = append(markers, uint16(r.terms[0].Marker.Index))
+		markers = append(markers, uint16(last))
 	}
 	return markers
 }
@@ -163,7 +174,7 @@ func planRelation(c *expr.Compiler, source syntax.Relation) (_ *relation, err er
 	values := source.Values
 	if source.Value != nil {
 		if values, r.list = []syntax.Expr{source.Value}, r.isIn(); r.list {
-			name, t = "in("+name+")", types.ListOf(t)
+			name, t = "in("+names(r.columns, ",")+")", types.ListOf(t)
 		}
 	} else if len(values) == 1 {
 		r.op = syntax.Equal

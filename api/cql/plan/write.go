@@ -68,7 +68,7 @@ func (p *planner) planWrite(source *syntax.Write) (*Write, error) {
 	}
 	w.onlyStatics = len(w.edits) > 0 && !slices.ContainsFunc(w.edits, func(e edit) bool { return e.column.Kind != schema.Static }) &&
 		(w.verb != syntax.Insert || !w.where.restricted[schema.Clustering])
-	p.PartitionKey = w.where.keyMarkers()
+	p.PartitionKey = keyMarkers(w.Table, w.where)
 	return w, w.checkWhere()
 }
 
@@ -163,7 +163,7 @@ func (w *Write) AddTo(m *Mutation, env *expr.Env) (err error) {
 
 func (w *Write) writeRow(row *rowWriter, clustering [][]byte) error {
 	qualifier := layout.Qualifier(w.Table, clustering)
-	row.family, row.qualifier = schema.RowFamily, qualifier
+	row.family, row.qualifier, row.firstOp = schema.RowFamily, qualifier, len(row.current.Ops)
 	if w.verb == syntax.Insert && !w.onlyStatics {
 		row.set(layout.Marker, nil)
 	}

@@ -107,7 +107,7 @@ func (e *editor) createKeyspace(exists bool) error {
 	case err != nil:
 		return err
 	case e.stored.Replication == nil:
-		return badOption("a keyspace needs replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 3}, or the like")
+		return fault.Invalidf("a keyspace needs replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 3}, or the like")
 	case exists:
 		return e.exists("keyspace " + e.Name.Keyspace)
 	}

@@ -213,8 +213,8 @@ func inPackage(prefix, class string) string {
 func completeCaching(m map[string]string) error {
 	m["keys"] = strings.ToUpper(cmp.Or(m["keys"], "NONE"))
 	m["rows_per_partition"] = strings.ToUpper(cmp.Or(m["rows_per_partition"], "NONE"))
-	if len(m) > 2 {
-		return badOption("caching takes only 'keys' and 'rows_per_partition'")
+	if len(m) > 2 || m["keys"] != "ALL" && m["keys"] != "NONE" {
+		return badOption("caching takes only 'keys', which is 'ALL' or 'NONE', and 'rows_per_partition'")
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (r *resolver) resolve(written *syntax.Type, frozen bool, depth int) (*types
 	if name == "frozen" {
 		t, err := r.resolve(written.Args[0], true, depth)
 		if err == nil && len(t.Elems) == 0 {
-			return nil, fault.Invalidf("%s cannot be frozen: only collections, tuples and user-defined types can", t)
+			return nil, fault.Errorf(fault.Syntax, "%s cannot be frozen: only collections, tuples and user-defined types can", t)
 		}
 		return t, err
 	}

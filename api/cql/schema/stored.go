@@ -131,8 +131,7 @@ func (s *storedTable) load(k *Keyspace, name string) (*Table, error) {
 		t.Columns, t.byName[c.Name], t.byNumber[c.Number] = append(t.Columns, c), c, c
 	}
 	slices.SortFunc(t.Columns, func(a, b *Column) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Position, b.Position),
-			cmp.Compare(multiCellLast(a), multiCellLast(b)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Position, b.Position), slices.CompareFunc([]byte(a.Name), []byte(b.Name), asJavaBytes))
 	})
 	for i, c := range t.Columns {
 		c.Index = i
@@ -140,12 +139,7 @@ func (s *storedTable) load(k *Keyspace, name string) (*Table, error) {
 	return t, nil
 }
 
-func multiCellLast(c *Column) int {
-	if c.Type.MultiCell() {
-		return 1
-	}
-	return 0
-}
+func asJavaBytes(a, b byte) int { return cmp.Compare(int8(a), int8(b)) }
 
 func (s *storedTable) dropped(name string) *DroppedColumn {
 	if i := slices.IndexFunc(s.Dropped, func(d DroppedColumn) bool { return d.Name == name }); i >= 0 {

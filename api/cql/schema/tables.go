@@ -83,6 +83,10 @@ func newTable(k *Keyspace, d *syntax.Definition, id [16]byte) (*storedTable, err
 	if err := s.Options.set(properties); err != nil {
 		return nil, err
 	}
+	if s.Options.Compaction["class"] == compactionPackage+"LeveledCompactionStrategy" &&
+		!slices.ContainsFunc(properties, func(p syntax.Property) bool { return p.Name == "bloom_filter_fp_chance" }) {
+		s.Options.BloomFilterFPChance = 0.1
+	}
 	if len(d.PrimaryKeys) != 1 {
 		return nil, fault.Invalidf("a table needs exactly one PRIMARY KEY, and %s has %d", d.Name.Name, len(d.PrimaryKeys))
 	}

@@ -93,8 +93,6 @@ func (e *editor) addField(field syntax.Column) error {
 			return fault.Invalidf("type %s cannot grow, as that would change the partition keys of table %s", e.Name.Name, table.Name)
 		case !t.Ordered() && e.usedIn(table.Clustering):
 			return fault.Invalidf("durations have no order, and type %s is part of the PRIMARY KEY of table %s", e.Name.Name, table.Name)
-		case t.MultiCell() && slices.ContainsFunc(table.Columns, func(c *Column) bool { return e.isTarget(c.Type) && !c.Type.Frozen }):
-			return fault.Invalidf("table %s uses type %s unfrozen, so %s must be frozen<%s>", table.Name, e.Name.Name, field.Name, t)
 		}
 	}
 	e.stored.Types[e.Name.Name] = append(e.stored.Types[e.Name.Name], storedField{field.Name, t.String()})

@@ -21,7 +21,7 @@ const (
 	Null     LiteralKind = "NULL"
 )
 
-// The expressions. ColumnRef, FieldOf, ElementOf, Cast and CountRows occur only in selectors.
+// The expressions. ColumnRef, FieldOf, ElementOf and CountRows occur only in selectors.
 type (
 	// Literal is a constant. The Text of a string is without its quotes.
 	Literal struct {

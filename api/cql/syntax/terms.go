@@ -219,7 +219,7 @@ func (p *parser) call(name Name) Expr {
 		p.next()
 		p.expect(")")
 		return &CountRows{}
-	case p.columns && name == Name{Name: "cast"}:
+	case name == Name{Name: "cast"}:
 		c := &Cast{Expr: p.expr()}
 		p.expect("as")
 		c.Type = p.typ()

@@ -116,7 +116,7 @@ func createTable(t *schema.Table, internals bool) string {
 	name := qualified(t.Keyspace, t.Name)
 	var lines, options []string
 	var history strings.Builder
-	for _, c := range t.Columns {
+	for _, c := range describedOrder(t) {
 		lines = append(lines, columnLine(c.Name, c.Type.String(), c.Kind == schema.Static))
 	}
 	if internals {
@@ -125,7 +125,7 @@ func createTable(t *schema.Table, internals bool) string {
 			line := columnLine(c.Name, c.Type, c.Static)
 			fmt.Fprintf(&history, "\nALTER TABLE %s DROP %s USING TIMESTAMP %d;", name, types.QuoteName(c.Name), c.Time)
 			if again := t.Column(c.Name); again != nil {
-				fmt.Fprintf(&history, "\nALTER TABLE %s ADD %s;", name, lines[again.Index])
+				fmt.Fprintf(&history, "\nALTER TABLE %s ADD %s;", name, columnLine(again.Name, again.Type.String(), again.Kind == schema.Static))
 			} else {
 				lines = append(lines, line)
 			}
@@ -173,4 +173,15 @@ func listOf(columns []*schema.Column, spell func(*schema.Column) string) string 
 		list[i] = spell(c)
 	}
 	return strings.Join(list, ", ")
+}
+
+// describedOrder is that of SELECT *, but with the multi-cell columns after the others of their kind.
+func describedOrder(t *schema.Table) []*schema.Column {
+	rank := func(c *schema.Column) int {
+		if c.Type.MultiCell() {
+			return 2*int(c.Kind) + 1
+		}
+		return 2 * int(c.Kind)
+	}
+	return slices.SortedStableFunc(slices.Values(t.Columns), func(a, b *schema.Column) int { return rank(a) - rank(b) })
 }

@@ -17,7 +17,7 @@ import (
 )
 
 var literalTypes = map[syntax.LiteralKind][]*Type{
-	syntax.String:   {Text, Ascii, Inet, Date, Time, Timestamp, Duration},
+	syntax.String:   {Text, Ascii, Inet, Date, Time, Timestamp},
 	syntax.Integer:  {Int, Bigint, Smallint, Tinyint, Varint, Decimal, Double, Float, Date, Time, Timestamp},
 	syntax.Float:    {Double, Float, Decimal},
 	syntax.Boolean:  {Boolean},
