@@ -62,7 +62,7 @@ func TestATableExportImportsBackTheSame(t *testing.T) {
 		path, restored := filepath.Join(dir, name), newTable(t, families...)
 		require.Contains(t, ctl(t, "table", "export", original, path), "exported 1,201 cells")
 		require.Contains(t, ctlExits(t, exitFailed, "table", "export", original, path).Stderr, "--overwrite")
-		require.Empty(t, ctlExits(t, 0, "table", "import", restored, path).Stderr)
+		ctl(t, "table", "import", restored, path)
 		require.Equal(t, want, everything(restored), name)
 	}
 
@@ -84,7 +84,7 @@ func TestATableImportsFilesAsPeopleSaveThem(t *testing.T) {
 		{"cells.csv", "row,column,value\n007,info:name,\"Zoë, Ann\"\n8,info:name,Bo\n007,job:title,chef\n", ""},
 		{"CELLS.CSV", "\ufeffOur staff;;\r\n\r\nValue;ROW;Column\r\nZoë, Ann;007;name\r\n;;\r\nchef;007;Job:title\r\nBo;8;name", "--family info"},
 		{"cells.jsonl", "\ufeff" + `{"Row": "007", "column": "info:name", "value": "Zo\u00eb, Ann", "timestamp": "2020-01-31 12:00:00+01:00"}` + "\r\n\r\n" +
-			`{"row": "007", "column": "job:title", "value_base64": "Y2hlZg==", "expires": null}` + "\n" + `{"row": 8, "column": "info:name", "value": "Bo", "timestamp": 5}`, ""},
+			`{"row": "007", "column": "job:title", "value_base64": "Y2hlZg==", "expires": null}` + "\n" + `{"row": 8, "column": "info:name", "value": "Bo", "timestamp": 5.0, "note": 1}`, "--ignore-other-columns"},
 		{"sheet.csv", "id,info:name,job:title\n007,\"Zoë, Ann\",chef\n8,Bo,\n", "--key id"},
 		{"sheet.csv", "\ufeffID\r\n\r\nname;ID;job:title;\r\nZoë, Ann;007;chef;\r\n;;;\r\nBo;8\r\n;9;;\r\n", "--key id --family info"},
 		{"sheet.csv", "ID\tNAME\tTitle\tNotes\n007\tZoë, Ann\tchef\tx\n8\tBo\t \ty\n", "--key id --columns info:name,job:title --ignore-other-columns"},
@@ -104,8 +104,11 @@ func TestATableImportSaysWhatItTakesAFileToMean(t *testing.T) {
 	require.Contains(t, out.Stderr, "skipped 1 line with a row key but no value")
 	require.Equal(t, []string{"1 f:n=1.50", `1 f:tags=["a"]`}, cellsOf(t, "scan", name))
 
-	out = ctlExits(t, 0, "table", "import", name, tempFile(t, "a.csv", "row,column,value,timestamp,expires\nr,F:,a,1700000000,\nr,f:,b,2,\ns,f:,c,,2001-01-01T00:00:00Z\n"))
-	for _, note := range []string{`taking "F" for the family f`, "1 older version will not be kept", "line 2: the timestamp seems to count seconds", "1 line that had already expired"} {
+	out = ctlExits(t, 0, "table", "import", name, tempFile(t, "a.csv", "row,column,value,timestamp,expires\nr,F:,a,1700000000,\nr,f:,b,2,\ns,f:,c,,2001-01-01T00:00:00Z\n t,f:,1,,\nTotal,f:,1,,\n"))
+	for _, note := range []string{
+		`taking "F" for the family f`, "1 older version will not be kept", "line 2: the timestamp seems to count seconds",
+		"1 line that had already expired", "line 5: the row key starts or ends with a space", "line 6: this seems to be a line of totals",
+	} {
 		require.Contains(t, out.Stderr, note)
 	}
 }

@@ -5,6 +5,7 @@ package tablefile
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -70,18 +71,27 @@ type jsonCell struct {
 	Expires      datafile.Scalar `json:"expires"`
 }
 
-func readJSONCells(file io.Reader, names *columnNames, visit visitor) error {
+// lenientCell is a jsonCell that passes over other fields.
+type lenientCell struct{ jsonCell }
+
+func (l *lenientCell) UnmarshalJSON(b []byte) error { return json.Unmarshal(b, &l.jsonCell) }
+
+func readJSONCells(file io.Reader, ignoreOthers bool, names *columnNames, visit visitor) error {
 	first := true
-	err := datafile.ReadJSONLines(file, func(line int, in jsonCell) error {
+	decode := func(line int, in jsonCell) error {
 		first = false
 		row, badRow := either("row", in.Row, in.RowBase64)
 		column, badColumn := either("column", in.Column, in.ColumnBase64)
 		value, badValue := either("value", in.Value, in.ValueBase64)
 		cell, badCell := decodeCell(names, string(column), value, in.Timestamp.Text, in.Expires.Text)
 		return visit(record{line, string(row), []client.Set{cell}}, cmp.Or(badRow, badColumn, badValue, badCell))
-	})
+	}
+	if ignoreOthers {
+		return datafile.ReadJSONLines(file, func(line int, in lenientCell) error { return decode(line, in.jsonCell) })
+	}
+	err := datafile.ReadJSONLines(file, decode)
 	if err != nil && first {
-		return fmt.Errorf(`%w; a cell is {"row", "column", "value"}; %s`, err, sheetHint)
+		return fmt.Errorf(`%w; a cell is {"row", "column", "value"}, and --ignore-other-columns leaves out the rest; %s`, err, sheetHint)
 	}
 	return err
 }
@@ -116,7 +126,8 @@ func parseTimestamp(text string) (*int64, error) {
 	if text == "" {
 		return nil, nil
 	}
-	if micros, err := wire.ParseTimestamp(text); err == nil {
+	// A column with gaps comes out of a data frame as 17.0.
+	if micros, err := wire.ParseTimestamp(strings.TrimSuffix(text, ".0")); err == nil {
 		return &micros, nil
 	}
 	if rounded.MatchString(text) {

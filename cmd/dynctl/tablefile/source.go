@@ -65,7 +65,7 @@ func (s *source) chooseParser(format datafile.Format) error {
 			if format == datafile.CSV {
 				return readCSVCells(file, s.IgnoreOtherColumns, names, visit)
 			}
-			return readJSONCells(file, names, visit)
+			return readJSONCells(file, s.IgnoreOtherColumns, names, visit)
 		}
 		return nil
 	}
@@ -120,15 +120,18 @@ func (s *source) check(ctx context.Context) error {
 	var faults bulk.Problems
 	seen := newRepeats(sightingsInMemory)
 	defer seen.close()
-	coarse := 0 // the first line whose timestamp seems not to count microseconds
+	doubted := make([]int, len(doubts)) // the first line of each
 	err := s.pass(func(r record, fault error) error {
 		s.Progress.Add(1)
 		if fault != nil {
 			faults.Add(fault)
 			return ctx.Err()
 		}
-		if s.cells += len(r.cells); coarse == 0 && len(r.cells) > 0 && seemsCoarse(r.cells[0].Timestamp) {
-			coarse = r.line
+		s.cells += len(r.cells)
+		for i, doubt := range doubts {
+			if doubted[i] == 0 && len(r.cells) > 0 && doubt.arises(r) {
+				doubted[i] = r.line
+			}
 		}
 		return errors.Join(s.note(seen, r), ctx.Err())
 	})
@@ -146,13 +149,8 @@ func (s *source) check(ctx context.Context) error {
 	if err := faults.Err("nothing was imported from " + s.file.Name()); err != nil {
 		return err
 	}
-	s.explain(surplus, coarse)
+	s.explain(surplus, doubted)
 	return nil
-}
-
-// seemsCoarse reports whether a timestamp would lie between 2001 and 2096 in seconds or milliseconds.
-func seemsCoarse(t *int64) bool {
-	return t != nil && (*t >= 1e9 && *t < 4e9 || *t >= 1e12 && *t < 4e12)
 }
 
 func (s *source) note(seen *repeats, r record) error {
@@ -175,14 +173,19 @@ func (s *source) repeated(line, later int) error {
 	return datafile.AtLine(later, fmt.Errorf("it sets the same row and column as line %d; remove one, give them different timestamps, or pass --keep-last", line))
 }
 
-func (s *source) explain(surplus, coarse int) {
+func (s *source) explain(surplus int, doubted []int) {
+	if s.cells == 0 {
+		s.Progress.Warn(s.file.Name() + " holds no cells")
+	}
 	if s.sheet != nil && s.sheet.first != nil {
 		s.Progress.Warn(fmt.Sprintf("row keys come from %q, and the columns are %.500s", s.Key, strings.Trim(fmt.Sprintf("%q", s.sheet.first), "[]")))
 	}
 	if surplus > 0 {
 		s.Progress.Warn(fmt.Sprintf("%s will not be kept, since the file has more of a column than its family's max_versions", english.Plural(surplus, "older version", "")))
 	}
-	if coarse > 0 {
-		s.Progress.Warn(fmt.Sprintf("line %d: the timestamp seems to count seconds or milliseconds; it is stored as it stands, as microseconds in 1970", coarse))
+	for i, line := range doubted {
+		if line > 0 {
+			s.Progress.Warn(fmt.Sprintf("line %d: %s", line, doubts[i].message))
+		}
 	}
 }
