@@ -28,7 +28,8 @@ const (
 // passes compares this node with the others that own what it owns.
 type passes struct {
 	*Repairer
-	turn turn // held during a pass
+	turn    turn // held during a pass
+	started time.Time
 
 	mu       sync.Mutex
 	peers    map[topology.NodeID]*peer
@@ -48,7 +49,7 @@ type peer struct {
 }
 
 func (p *passes) init(r *Repairer) {
-	p.Repairer, p.turn, p.peers = r, newTurn(), map[topology.NodeID]*peer{}
+	p.Repairer, p.turn, p.started, p.peers = r, newTurn(), time.Now(), map[topology.NodeID]*peer{}
 }
 
 // Pass compares this node with every other replica now, and fetches what it lacks. When it
@@ -75,7 +76,7 @@ func (p *passes) loop() {
 		m, dropped := p.cfg.Maps.Current(), p.cfg.Engine.Stats.HintsDropped.Load()
 		due := p.due(m, m.MoveEpoch != moveEpoch, dropped != hintsDropped)
 		moveEpoch, hintsDropped = m.MoveEpoch, dropped
-		if len(due) == 0 {
+		if due = slices.DeleteFunc(due, func(id topology.NodeID) bool { return p.onlyTell(m, id) }); len(due) == 0 {
 			continue
 		}
 		if err := p.run(p.ctx, m, due); err != nil {
@@ -84,7 +85,7 @@ func (p *passes) loop() {
 	}
 }
 
-// due returns the peers to compare with now.
+// due returns the peers to compare with now, or to tell that they may have missed writes.
 func (p *passes) due(m *topology.Map, moved, hintsDropped bool) (due []topology.NodeID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -98,19 +99,38 @@ func (p *passes) due(m *topology.Map, moved, hintsDropped bool) (due []topology.
 			continue
 		}
 		peer, connected := p.peer(member.ID), p.cfg.Transport.Connected(member.ID)
-		peer.missed = peer.missed || hintsDropped || !peer.connected
-		peer.wanted = peer.wanted || moved || peer.missed || time.Since(peer.tried) >= passInterval
-		if peer.connected = connected; connected && peer.wanted && !time.Now().Before(peer.next) {
+		if !peer.connected && time.Since(p.started) > passGap {
+			// A peer that returns is told to catch up. Pulling from it meanwhile would only read
+			// all that it lacks, on both sides.
+			peer.missed, peer.tried = true, time.Now()
+		}
+		peer.missed = peer.missed || hintsDropped
+		peer.wanted = peer.wanted || moved || time.Since(peer.tried) >= passInterval
+		if peer.connected = connected; connected && (peer.wanted || peer.missed) && !time.Now().Before(peer.next) {
 			due = append(due, member.ID)
 		}
 	}
 	return due
 }
 
+// onlyTell tells a peer that it may have missed writes, if nothing more is called for, and
+// reports whether that was so.
+func (p *passes) onlyTell(m *topology.Map, id topology.NodeID) (only bool) {
+	p.locked(func() { only = !p.peer(id).wanted })
+	if only {
+		s := p.source(p.ctx, id, m)
+		defer s.hangUp()
+		s.missed = true
+		_, err := s.tallies(nil)
+		p.locked(func() { p.peer(id).missed, p.peer(id).next = err != nil, time.Now().Add(passGap) })
+	}
+	return only
+}
+
 // peer is called with mu held.
 func (p *passes) peer(id topology.NodeID) *peer {
 	if p.peers[id] == nil {
-		p.peers[id] = &peer{}
+		p.peers[id] = &peer{wanted: true}
 	}
 	return p.peers[id]
 }

@@ -97,6 +97,9 @@ func (r *Repairer) answer(ctx context.Context, w *wire, from topology.NodeID, me
 	if q.missed {
 		r.passes.noteMissed()
 	}
+	if len(q.regions) == 0 {
+		return w.send(answerHead(q.epoch, true), encodeTallies(nil))
+	}
 	// Where cutting leaves takes long, the asker gets what is ready and asks for the rest.
 	tallies, err := r.index.tallies(soon, q.epoch, q.regions)
 	if err != nil && len(tallies) == 0 {

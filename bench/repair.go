@@ -16,7 +16,7 @@ const mebibyte = 1 << 20
 
 func (b *bench) repair() error {
 	return b.withLoaded(func(l loaded) error {
-		for _, measure := range []func() error{l.compareEqual, l.mendFew, l.repairUnderLoad, l.joinIdle, l.joinUnderLoad} {
+		for _, measure := range []func() error{l.compareEqual, l.mendFew, l.joinIdle, l.repairUnderLoad, l.joinUnderLoad} {
 			if _, err := l.repair(); err != nil {
 				return err
 			}
@@ -112,7 +112,7 @@ func (l loaded) underLoad(what string, prepare, work func() error) error {
 func (l loaded) repairUnderLoad() error {
 	var n *harness.Node
 	return l.underLoad("a repair",
-		func() (err error) { n, err = l.miss(l.repairKeys / 10); return err },
+		func() (err error) { n, err = l.miss(10_000); return err },
 		func() error { _, err := l.mend(n); return err })
 }
 
