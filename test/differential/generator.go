@@ -38,7 +38,8 @@ type generator struct {
 
 	partition, clustering, data, dropped []*column
 	defaultTTL                           bool
-	ttls                                 int // given out so far
+	ahead                                bool // whether some timestamps are in the future
+	ttls                                 int  // given out so far
 
 	// Of the statement being made:
 	binding int // the percentage of terms that are markers
@@ -58,6 +59,7 @@ func some[T any](g *generator, list []T, most int) []T {
 
 func generate(seed uint64, samples map[string][]value) []step {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), samples: samples}
+	g.ahead = g.chance(60)
 	g.createTable()
 	for len(g.steps) < roundLength-2 {
 		g.binding, g.values = pick(g, []int{0, 0, 50, 100}), nil
@@ -135,7 +137,8 @@ func (g *generator) alter() string {
 	switch n := g.IntN(5); {
 	case n == 0:
 		return "TRUNCATE t"
-	case n <= 2 && len(g.dropped) > 0:
+	// In Cassandra, what was written with a timestamp still ahead comes back with its column. In dynring nothing does.
+	case n <= 2 && len(g.dropped) > 0 && !g.ahead:
 		g.data, g.dropped = append(g.data, g.dropped[0]), g.dropped[1:]
 	case n <= 3 && len(g.data) > 1 && (g.data[0].kind != "udt" || g.data[0].frozen):
 		g.data, g.dropped = g.data[1:], append(g.dropped, g.data[0])

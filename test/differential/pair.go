@@ -212,5 +212,6 @@ func (p *pair) compare(where string, s step) (verdict, error) {
 
 // brokeDown reports an exception in the server, which says nothing of what is right.
 func (o outcome) brokeDown() bool {
-	return o.Op == frame.OpError && (o.Code == fault.Server || o.Code == fault.ReadFailure)
+	return o.Op == frame.OpError && (o.Code == fault.Server || o.Code == fault.ReadFailure ||
+		o.Message == "Invalid value for the paging state") // its own, after some pages of GROUP BY
 }

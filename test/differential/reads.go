@@ -22,6 +22,9 @@ func (g *generator) query() string {
 		relations = append(relations, g.filter(pick(g, g.columns()))...)
 	}
 	text += where(relations)
+	if g.chance(8) {
+		text += " GROUP BY " + joined(slices.Concat(g.partition, g.clustering[:g.IntN(len(g.clustering)+1)]), ", ", nameOf)
+	}
 	if len(g.clustering) > 0 && (keyed && g.chance(35) || g.chance(1)) {
 		columns := g.clustering[:1+g.IntN(len(g.clustering))]
 		if g.chance(5) {
@@ -63,6 +66,7 @@ func (g *generator) partitions(keyed bool) []string {
 
 func (g *generator) filter(c *column) []string {
 	switch n := g.IntN(10); {
+	case c.descending: // Cassandra does not see that such a column is a collection.
 	case c.kind == "map" && n < 3:
 		return []string{c.name + " CONTAINS KEY " + g.term(g.value(c.elems[0]))}
 	case c.kind == "map" && n < 6:

@@ -140,9 +140,19 @@ func (g *generator) value(t *dataType) value {
 		bytes = frame.AppendInt(bytes, repeats)
 	}
 	unsorted := t.frozen && t.kind != "list" && repeats > 1
+	// Of two values for one key in a map's literal, Cassandra keeps either, by chance. So keys
+	// that may be equal, as any two compound ones may, get the same value.
+	held, key := map[string]value{}, ""
 	for range repeats {
 		for i, elem := range t.elems {
 			v := g.value(elem)
+			if earlier, ok := held[key]; t.kind == "map" && i == 1 && ok {
+				v = earlier
+			} else if i == 1 {
+				held[key] = v
+			} else if elem.elems == nil {
+				key = v.literal
+			}
 			if !t.isCollection() && g.chance(15) {
 				v = null
 			}

@@ -30,7 +30,10 @@ func (g *generator) batch() string {
 
 // timestamp picks from a few, so that writes tie: mostly long past, and sometimes far ahead.
 func (g *generator) timestamp() string {
-	return pick(g, []string{"-1", "0", "1", "2", "2", "3", "4000000000000000", "4000000000000001"})
+	if g.ahead && g.chance(25) {
+		return pick(g, []string{"4000000000000000", "4000000000000001"})
+	}
+	return pick(g, []string{"-1", "0", "1", "2", "2", "3"})
 }
 
 // using never gives out a TTL twice. Between writes of one timestamp and one TTL, the winner

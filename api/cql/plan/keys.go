@@ -110,7 +110,9 @@ func combinations(relations []*relation, env *expr.Env) (_ [][][]byte, err error
 				longer = append(longer, combination)
 			}
 		}
-		all = longer
+		if all = longer; len(all) == 0 {
+			break
+		}
 	}
 	return all, nil
 }

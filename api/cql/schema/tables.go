@@ -191,7 +191,7 @@ func (e *editor) addColumn(t *Table, s *storedTable, c syntax.Column) error {
 		return nil
 	}
 	widened := typ == types.Blob && before.Type == "text" || (typ == types.Blob || typ == types.Text) && before.Type == "ascii"
-	if before.Static != c.Static || before.Type != withoutNames(typ).String() && !widened {
+	if before.Static != c.Static || before.Type != typ.String() && !widened {
 		return fault.Invalidf("a column %s of type %s was dropped, and can come back only as it was; choose another name", c.Name, before.Type)
 	}
 	return nil
