@@ -84,25 +84,10 @@ func TestANodeStartsOverCrashDebrisAndHasAFlippedBitMended(t *testing.T) {
 	expect(t, http.StatusNoContent, n, http.MethodPut, "last?w=all", "the last record")
 	n.Kill()
 
-	dir := filepath.Join(n.DataDir, "records")
-	alter := func(pattern, text string, change func(data []byte)) {
-		paths, err := filepath.Glob(filepath.Join(dir, pattern))
-		require.NoError(t, err)
-		file, err := os.OpenFile(paths[0], os.O_RDWR, 0)
-		require.NoError(t, err)
-		defer file.Close()
-		head := make([]byte, 64<<10)
-		size, _ := file.Read(head)
-		at := bytes.Index(head[:size], []byte(text))
-		require.GreaterOrEqual(t, at, 0)
-		change(head[at:size])
-		_, err = file.WriteAt(head[:size], 0)
-		require.NoError(t, err)
-	}
-	alter("*.vlog", value, func(data []byte) { data[0] ^= 1 })
-	alter("*.mem", "last record", func(data []byte) { clear(data) })
+	alterFile(t, filepath.Join(n.DataDir, "records", "*.vlog"), value, func(data []byte) { data[0] ^= 1 })
+	alterFile(t, filepath.Join(n.DataDir, "journal", "*"), "last record", func(data []byte) { clear(data) })
 	for _, empty := range []string{"000099.vlog", "00099.mem", "000099.sst", "LOCK"} {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, empty), nil, 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(n.DataDir, "records", empty), nil, 0o600))
 	}
 
 	require.NoError(t, n.Start())
@@ -121,4 +106,25 @@ func TestANodeStartsOverCrashDebrisAndHasAFlippedBitMended(t *testing.T) {
 	failed := n.Ctl("repair")
 	require.Equal(t, 1, failed.Status)
 	require.Contains(t, failed.Stderr, "not all replicas could be compared")
+}
+
+// alterFile finds a text near the start of one of some files, and changes the bytes from there on.
+func alterFile(t *testing.T, pattern, text string, change func(data []byte)) {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	require.NoError(t, err)
+	for _, path := range paths {
+		file, err := os.OpenFile(path, os.O_RDWR, 0)
+		require.NoError(t, err)
+		defer file.Close()
+		head := make([]byte, 64<<10)
+		size, _ := file.Read(head)
+		if at := bytes.Index(head[:size], []byte(text)); at >= 0 {
+			change(head[at:size])
+			_, err = file.WriteAt(head[:size], 0)
+			require.NoError(t, err)
+			return
+		}
+	}
+	t.Fatalf("none of %v has %.20q", paths, text)
 }
