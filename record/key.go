@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"dynring/codec"
 )
@@ -101,9 +102,9 @@ func After(b []byte) []byte { return append(bytes.Clone(b), 0) }
 // PrefixEnd returns the first byte string that sorts after all those that start with
 // prefix, or nil if there is none.
 func PrefixEnd(prefix []byte) []byte {
-	for i := len(prefix) - 1; i >= 0; i-- {
-		if prefix[i] != 0xff {
-			return append(bytes.Clone(prefix[:i]), prefix[i]+1)
+	for i, b := range slices.Backward(prefix) {
+		if b != 0xff {
+			return append(bytes.Clone(prefix[:i]), b+1)
 		}
 	}
 	return nil

@@ -152,7 +152,7 @@ func (b *balancer[ID]) costWith(p point, before []float64) float64 {
 	// Only the ranges whose walk passes p change hands.
 	r.points = slices.Insert(r.points, at, p)
 	var widths []float64
-	for back := 0; back < min(maxReach, len(r.points)); back++ {
+	for back := range min(maxReach, len(r.points)) {
 		i := (at - back + len(r.points)) % len(r.points)
 		var steps int
 		if b.nodes, steps = r.walk(i, b.n, b.nodes[:0]); steps <= back {

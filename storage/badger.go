@@ -47,7 +47,7 @@ func OpenBadger(dir string, log *slog.Logger) (_ *Badger, err error) {
 		return nil, err
 	}
 	if err := b.open(filepath.Join(dir, "records"), log); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the records in %s: %w", dir, err), b.folder.close())
+		return nil, errors.Join(fmt.Errorf("open the records in %s: %w", dir, err), b.close())
 	}
 	return b, nil
 }
@@ -157,7 +157,7 @@ func (b *Badger) pin() badgerSnapshot {
 func (b *Badger) Erase() error { return errors.Join(b.db.DropAll(), b.tables.Sync()) }
 
 // Close implements Disk. No snapshot may be open.
-func (b *Badger) Close() error { return errors.Join(b.db.Close(), b.tables.Close(), b.folder.close()) }
+func (b *Badger) Close() error { return errors.Join(b.db.Close(), b.tables.Close(), b.close()) }
 
 type badgerSnapshot struct {
 	disk *Badger

@@ -82,7 +82,7 @@ func (s *Store) enqueue(changes []change, apply Apply, done func(error)) (queued
 	if s.closed {
 		return false, ErrClosed
 	}
-	cost, grows := 0, false
+	cost, reserve := 0, int64(0)
 	for i := range changes {
 		c := &changes[i]
 		p := s.pending[string(c.key)]
@@ -100,13 +100,13 @@ func (s *Store) enqueue(changes []change, apply Apply, done func(error)) (queued
 		// A pending state is written again even if unchanged, since its commit may yet fail.
 		if c.write = p != nil || c.damaged || !bytes.Equal(c.after, c.before.State); c.write {
 			cost += Cost(len(c.key), len(c.after))
-			grows = grows || len(c.after) >= len(c.before.State)
+			reserve = max(reserve, s.reserveFor(c))
 		}
 	}
 	if cost == 0 {
 		return false, nil
 	}
-	if err := s.admit(cost, grows); err != nil {
+	if err := s.admit(cost, reserve); err != nil {
 		return false, err
 	}
 
@@ -128,18 +128,25 @@ func (s *Store) enqueue(changes []change, apply Apply, done func(error)) (queued
 	return true, nil
 }
 
-// admit lets changes that only shrink records use half of the reserve, so that users
-// can delete their way out of a full disk.
-func (s *Store) admit(cost int, grows bool) error {
+// reserveFor returns the free space that a change needs. Those that give space back may dig
+// into the reserve, so that users can delete their way out of a full disk, and hints and
+// tombstones can still go.
+func (s *Store) reserveFor(c *change) int64 {
+	switch {
+	case c.after == nil:
+		return min(s.cfg.Reserve/4, reclaimRoom)
+	case len(c.after) < len(c.before.State):
+		return s.cfg.Reserve / 2
+	}
+	return s.cfg.Reserve
+}
+
+func (s *Store) admit(cost int, reserve int64) error {
 	if cost > MaxCommitCost {
 		return ErrTooLarge
 	}
 	if s.queued > s.cfg.QueueSize {
 		return ErrBusy
-	}
-	reserve := s.cfg.Reserve
-	if !grows {
-		reserve /= 2
 	}
 	if s.free-s.queued < reserve {
 		// With no commits, nothing else would notice that room has been made.

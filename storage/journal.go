@@ -42,12 +42,13 @@ type Journaled struct {
 	toTable  chan struct{} // the table takes one commit at a time
 	begun    chan struct{} // a chapter has its first entry
 	closed   chan struct{} // a chapter waits to be handed on
-	handedOn chan error    // the result of the last attempt at that
+	handedOn chan struct{} // an attempt at that has ended
 	stop     chan struct{}
 	stopped  sync.WaitGroup
 
 	mu         sync.Mutex
 	open, last *chapter // last is nil once the table has it
+	failure    error    // of the latest attempt to hand last on
 }
 
 // chapter is the newest entry for each key that a stretch of the journal has changed.
@@ -65,7 +66,7 @@ func newEntryTree() *btree.BTreeG[Entry] {
 func OpenJournal(table Disk, folder disk.FS, log *slog.Logger) (*Journaled, error) {
 	j := &Journaled{
 		Disk: table, log: log, writing: make(chan struct{}, 1), toTable: make(chan struct{}, 1),
-		begun: make(chan struct{}, 1), closed: make(chan struct{}, 1), handedOn: make(chan error, 1), stop: make(chan struct{}),
+		begun: make(chan struct{}, 1), closed: make(chan struct{}, 1), handedOn: make(chan struct{}, 1), stop: make(chan struct{}),
 	}
 	done, err := readBookmark(table)
 	if err != nil {
@@ -150,16 +151,13 @@ func (j *Journaled) commitToTable(entries []Entry) error {
 func (j *Journaled) awaitLast() error {
 	for {
 		j.mu.Lock()
-		last := j.last
+		last, failure := j.last, j.failure
 		j.mu.Unlock()
-		if last == nil {
-			return nil
+		if last == nil || failure != nil {
+			return failure
 		}
 		select {
-		case err := <-j.handedOn:
-			if err != nil {
-				return err
-			}
+		case <-j.handedOn:
 		case <-j.stop:
 			return ErrClosed
 		}
@@ -225,19 +223,16 @@ func (j *Journaled) handOnLoop() {
 		last := j.last
 		j.mu.Unlock()
 		err := j.handOn(last)
-		if err == nil {
-			j.mu.Lock()
+		j.mu.Lock()
+		if j.failure = err; err == nil {
 			j.last = nil
-			j.mu.Unlock()
-		} else {
+		}
+		j.mu.Unlock()
+		if err != nil {
 			j.log.Error("cannot write to the disk", "error", err)
 			time.AfterFunc(time.Second, func() { signal(j.closed) })
 		}
-		select {
-		case <-j.handedOn: // nobody has asked for the result before
-		default:
-		}
-		j.handedOn <- err
+		signal(j.handedOn)
 	}
 }
 

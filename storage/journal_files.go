@@ -125,7 +125,7 @@ func (f *journalFiles) begin(chapter uint64) {
 
 // append returns once the entries are durable. After an error, the next commit takes their place.
 func (f *journalFiles) append(entries []Entry) error {
-	b := append(f.buffer[:0], make([]byte, commitHeadSize)...)
+	b := slices.Grow(f.buffer[:0], commitHeadSize)[:commitHeadSize] // filled in below
 	b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, f.chapter), f.salt)
 	b = binary.AppendUvarint(b, uint64(len(entries)))
 	for _, e := range entries {

@@ -21,7 +21,7 @@ func contents(d Disk) map[string]string {
 	defer snapshot.Close()
 	snapshot.Scan(nil, nil, false, func(key []byte, _ int, value func() ([]byte, error)) bool {
 		b, _ := value()
-		all[string(key)] = fmt.Sprint(len(b), b[:4])
+		all[string(key)] = fmt.Sprintf("%d %x", len(b), b[:4])
 		return true
 	})
 	return all
@@ -75,7 +75,7 @@ func TestPowerCutAtAnyMomentKeepsEveryCommitWhole(t *testing.T) {
 					e := Entry{Key: fmt.Append(nil, "key", k)}
 					if delete(after, string(e.Key)); random.IntN(5) > 0 {
 						e.Value = bytes.Repeat([]byte{byte(round)}, []int{4, 300, 3000, directSize}[random.IntN(4)])
-						after[string(e.Key)] = fmt.Sprint(len(e.Value), e.Value[:4])
+						after[string(e.Key)] = fmt.Sprintf("%d %x", len(e.Value), e.Value[:4])
 					}
 					entries = append(entries, e)
 				}

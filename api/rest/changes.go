@@ -189,7 +189,7 @@ func (w *tableWrite) decodeSet(in *wire.Set) (op table.Op, err error) {
 	if op.Family, op.Qualifier, err = splitColumn(string(column)); err != nil {
 		return op, err
 	}
-	if op.Value, err = in.Value.Decode(); err != nil {
+	if op.Value, err = in.Decode(); err != nil {
 		return op, err
 	}
 	if op.Expires, err = w.expiryOf(in); err != nil {
