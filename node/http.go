@@ -1,12 +1,9 @@
 package node
 
 import (
-	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
 
 	"dynring/api/rest"
 )
@@ -34,19 +31,9 @@ func (n *Node) serveHTTP() error {
 		Metrics: n.metrics, Users: n.users,
 		Hosts: []string{n.cfg.host()}, InFlightBytes: n.cfg.inFlightSize(), Log: n.log,
 	}), n.log)
-	failure := make(chan error, 1)
+	failure, drain := rest.Serve(server, listener)
 	n.watch(failure)
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			failure <- fmt.Errorf("serve HTTP: %w", err)
-		}
-	}()
-	n.drains = append(n.drains, func(ctx context.Context) error {
-		if server.Shutdown(ctx) != nil {
-			return server.Close()
-		}
-		return nil
-	})
+	n.drains = append(n.drains, drain)
 	n.log.Info("listening", "http", listener.Addr(), "id", n.folder.ID)
 	return nil
 }
