@@ -18,10 +18,11 @@ func newSetupCommand(a *app) *cobra.Command {
 
 DIR gets what the cluster shares, and DIR/nodes/HOST the files to copy to that host. A HOST is
 the name or IP address at which nodes and clients reach it. Each ALIAS is one more name or
-address for its certificate.
+address for its certificate; they are kept until others are given.
 
 Run it again to add hosts, to renew certificates, or to pass on a changed secret or password.
-It never replaces a file in DIR itself, or a host's dynd.yaml. It talks to no node.`,
+It never replaces a file in DIR itself, a host's dynd.yaml, or a certificate of another
+authority. It talks to no node.`,
 		Example: "  dynctl setup cluster db1.example.com db2.example.com db3.example.com\n  dynctl setup cluster db1=10.0.0.1 db2=10.0.1.1 db3=10.0.2.1 --zones a,b,c",
 		Args:    cobra.MinimumNArgs(2),
 	}
@@ -46,7 +47,7 @@ It never replaces a file in DIR itself, or a host's dynd.yaml. It talks to no no
 			for _, node := range result.Nodes {
 				fmt.Fprintf(w, "copy %s\tto %s:%s\n", printable(node.Folder), node.Host, printable(o.ConfigDir))
 			}
-			fmt.Fprintf(w, "The certificates expire on %s. Clients need %s; keep the rest of %s private.\n",
+			fmt.Fprintf(w, "The new certificates expire on %s. Clients need %s; keep the rest of %s private.\n",
 				result.Expires.Format("2006-01-02"), printable(filepath.Join(o.Dir, setup.CAFile)), printable(o.Dir))
 		})
 	}

@@ -26,7 +26,7 @@ func TestSetupKeepsWhatAClusterRunsWith(t *testing.T) {
 	require.True(t, roots.AppendCertsFromPEM([]byte(read("ca.pem"))))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "nodes/db1/dynd.yaml"), []byte("edited"), 0o600))
 
-	ctl(t, "setup", dir, "db3", "db1=10.0.0.1")
+	ctl(t, "setup", dir, "db3", "db1")
 	require.Equal(t, secret, read("nodes/db3/secret"))
 	require.Contains(t, read("nodes/db3/dynd.yaml"), "join:\n    - db1\n    - fd00::2\nlisten")
 	require.Equal(t, "edited", read("nodes/db1/dynd.yaml"))
@@ -37,6 +37,13 @@ func TestSetupKeepsWhatAClusterRunsWith(t *testing.T) {
 		_, err := renewed.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: name})
 		require.Equal(t, valid, err == nil, name)
 	}
+
+	other := t.TempDir()
+	ctl(t, "setup", other, "db3")
+	require.NoError(t, os.Rename(filepath.Join(other, "nodes/db3/cert.pem"), filepath.Join(dir, "nodes/db3/cert.pem")))
+	foreign := read("nodes/db3/cert.pem") + read("nodes/db3/key.pem")
+	ctl(t, "setup", dir, "db3")
+	require.Equal(t, foreign, read("nodes/db3/cert.pem")+read("nodes/db3/key.pem"))
 
 	require.NoError(t, os.Remove(filepath.Join(dir, "secret")))
 	ctlExits(t, exitFailed, "setup", dir, "db1")

@@ -3,15 +3,9 @@
 package machines
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"fmt"
 	"net"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -51,7 +45,9 @@ func TestTheSecurityManualWordForWord(t *testing.T) {
 	session := target(hosts[0]).ZooKeeper(t, "shop", s.file("shop-password"))
 	_, err := session.Create("/shop", nil, zk.FlagEphemeral, zk.WorldACL(zk.PermAll))
 	require.NoError(t, err)
-	load := startLoad(t, hosts, client.Config{User: "shop", Password: s.file("shop-password"), CA: []byte(s.file("cluster/ca.pem"))})
+	stopLoad := startLoad(t, append(
+		httpClients(t, hosts, client.Config{User: "shop", Password: s.file("shop-password"), CA: []byte(s.file("cluster/ca.pem"))}),
+		cqlClient(t, s, hosts, trust)))
 
 	t.Log("restarting")
 	s.follow(manual, "Restarting node by node")
@@ -69,7 +65,7 @@ func TestTheSecurityManualWordForWord(t *testing.T) {
 	}, harness.Patience, 100*time.Millisecond)
 	require.True(t, process.Running())
 
-	t.Logf("%d requests, of which none failed", load())
+	t.Logf("%d requests, of which none failed", stopLoad())
 	require.NoError(t, harness.Await(func() error { _, _, err := session.Get("/shop"); return err }))
 
 	// A node that has only the old secret is a stranger now.
@@ -94,48 +90,4 @@ func servedCertificates(t *testing.T, target security.Target) (serials []string)
 		require.NoError(t, conn.Close())
 	}
 	return serials
-}
-
-// startLoad has clients that know every node, and are told nothing of restarts, write and read
-// back. stop returns how many requests they made.
-func startLoad(t *testing.T, hosts []string, config client.Config) (stop func() int64) {
-	ctx, cancel := context.WithCancel(t.Context())
-	var workers sync.WaitGroup
-	var requests atomic.Int64
-	t.Cleanup(workers.Wait)
-	for worker := range 2 * len(hosts) {
-		first := worker % len(hosts)
-		config.Addrs = append(hosts[first:len(hosts):len(hosts)], hosts[:first]...)
-		db, err := client.New(config)
-		require.NoError(t, err)
-		workers.Go(func() {
-			defer db.Close()
-			for i := 0; ctx.Err() == nil; i++ {
-				if err := writeAndRead(db, fmt.Sprint(worker, "-", i%100), strings.Repeat(fmt.Sprint(i), 100)); err != nil {
-					t.Errorf("at %s: %v", time.Now().Format(time.TimeOnly+".000"), err)
-					return
-				}
-				requests.Add(2)
-				time.Sleep(time.Duration(worker) * time.Millisecond)
-			}
-		})
-	}
-	return func() int64 {
-		cancel()
-		workers.Wait()
-		require.False(t, t.Failed())
-		return requests.Load()
-	}
-}
-
-func writeAndRead(db *client.Client, key, value string) error {
-	ctx := context.Background()
-	if _, err := db.Put(ctx, "carts", key, []byte(value), client.WriteOptions{}); err != nil {
-		return err
-	}
-	object, err := db.Get(ctx, "carts", key, client.ReadOptions{})
-	if err == nil && (len(object.Values) != 1 || string(object.Values[0].Data) != value) {
-		err = errors.New("a read did not see the write before it")
-	}
-	return err
 }

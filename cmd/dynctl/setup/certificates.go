@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"time"
 )
@@ -33,14 +34,14 @@ func newAuthority() (pair, error) {
 	}, nil)
 }
 
-func issue(authority *tls.Certificate, host Host, expires time.Time) (pair, error) {
+func issue(authority *tls.Certificate, names []string, expires time.Time) (pair, error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "dynring node"},
 		NotAfter:    expires,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
-	for _, name := range append([]string{host.Name, "localhost", "127.0.0.1"}, host.Aliases...) {
+	for _, name := range names {
 		if ip := net.ParseIP(name); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else {
@@ -48,6 +49,22 @@ func issue(authority *tls.Certificate, host Host, expires time.Time) (pair, erro
 		}
 	}
 	return sign(template, authority)
+}
+
+func namesOf(c *x509.Certificate) []string {
+	names := c.DNSNames
+	for _, ip := range c.IPAddresses {
+		names = append(names, ip.String())
+	}
+	return names
+}
+
+func parseCertificate(text string) (*x509.Certificate, error) {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return nil, errors.New("it holds no PEM certificate")
+	}
+	return x509.ParseCertificate(block.Bytes)
 }
 
 // sign makes a key and its certificate, which without an authority is self-signed.

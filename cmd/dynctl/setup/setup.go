@@ -75,15 +75,14 @@ func Write(o Options) (Result, error) {
 		result.Expires = authority.Leaf.NotAfter
 	}
 	for _, host := range o.Hosts {
-		issued, err := issue(&authority, host, result.Expires)
+		folder := filepath.Join(o.Dir, nodesFolder, host.Name)
+		files, err := o.certificateFiles(folder, &authority, host, result.Expires)
 		if err != nil {
-			return result, fmt.Errorf("make the certificate of %s: %w", host.Name, err)
+			return result, fmt.Errorf("the certificate of %s: %w", host.Name, err)
 		}
-		files := map[string]string{certFile: string(issued.certificate), keyFile: string(issued.key)}
 		for _, name := range []string{CAFile, secretFile, secondSecretFile, passwordFile} {
 			files[name] = shared[name]
 		}
-		folder := filepath.Join(o.Dir, nodesFolder, host.Name)
 		if !exists(filepath.Join(folder, settingsFile)) {
 			if files[settingsFile], err = o.settings(host, result.Join); err != nil {
 				return result, err
@@ -95,6 +94,30 @@ func Write(o Options) (Result, error) {
 		result.Nodes = append(result.Nodes, Node{host.Name, folder})
 	}
 	return result, nil
+}
+
+// certificateFiles returns a new certificate and key, with the old one's names unless the host
+// has aliases. If the old one is of another authority it returns none, so that it stays.
+func (o Options) certificateFiles(folder string, authority *tls.Certificate, host Host, expires time.Time) (map[string]string, error) {
+	names := append([]string{host.Name, "localhost", "127.0.0.1"}, host.Aliases...)
+	if file := filepath.Join(folder, certFile); exists(file) {
+		text, err := o.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		old, err := parseCertificate(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; delete it to get a new one", file, err)
+		}
+		if foreign := old.CheckSignatureFrom(authority.Leaf) != nil; foreign {
+			return map[string]string{}, nil
+		}
+		if len(host.Aliases) == 0 {
+			names = namesOf(old)
+		}
+	}
+	issued, err := issue(authority, names, expires)
+	return map[string]string{certFile: string(issued.certificate), keyFile: string(issued.key)}, err
 }
 
 // sharedFiles returns the files of the whole cluster. They are made only in a folder that has
