@@ -21,6 +21,7 @@ import (
 	"dynring/storage"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 // retryDelay is how long background work rests after a failure.
@@ -96,7 +97,7 @@ func (r *Repairer) Start() {
 	for _, loop := range []func(){r.index.maintain, r.passes.loop, r.tidyLoop} {
 		r.tasks.Go(func() {
 			for r.cfg.Maps.Current() == nil {
-				if sleep(r.ctx, 100*time.Millisecond) != nil {
+				if !wait.For(r.ctx, 100*time.Millisecond) {
 					return
 				}
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // fillRetry is how long Fill waits when no owner that it needs has answered.
@@ -41,7 +42,7 @@ func (r *Repairer) Fill(ctx context.Context, m *topology.Map, progress func(done
 			return nil
 		}
 		if !f.round(ctx, plan) {
-			_ = sleep(ctx, fillRetry)
+			wait.For(ctx, fillRetry)
 		}
 	}
 }

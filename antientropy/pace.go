@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dynring/quorum"
+	"dynring/wait"
 )
 
 const (
@@ -43,7 +44,8 @@ func (p *pacer) lease() (quorum.Lease, error) {
 
 // rest follows a page of work that began at start.
 func (p *pacer) rest(ctx context.Context, start time.Time) error {
-	return sleep(ctx, p.owed(time.Since(start)))
+	wait.For(ctx, p.owed(time.Since(start)))
+	return ctx.Err()
 }
 
 func (p *pacer) owed(worked time.Duration) time.Duration {

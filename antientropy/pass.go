@@ -13,6 +13,7 @@ import (
 	"dynring/status"
 	"dynring/storage"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 const (
@@ -72,7 +73,7 @@ func (r *Repairer) Pass(ctx context.Context) error {
 
 func (p *passes) loop() {
 	var moveEpoch, hintsDropped uint64
-	for sleep(p.ctx, peerPoll) == nil {
+	for wait.For(p.ctx, peerPoll) {
 		m, dropped := p.cfg.Maps.Current(), p.cfg.Engine.Stats.HintsDropped.Load()
 		due := p.due(m, m.MoveEpoch != moveEpoch, dropped != hintsDropped)
 		moveEpoch, hintsDropped = m.MoveEpoch, dropped

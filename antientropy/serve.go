@@ -12,6 +12,7 @@ import (
 	"dynring/storage"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 var (
@@ -132,8 +133,8 @@ func (r *Repairer) sendRecords(ctx context.Context, w *wire, to topology.NodeID,
 		if err := w.send(answerHead(lease.Map.Epoch, true), buffer); err != nil {
 			return err
 		}
-		if err := sleep(ctx, rest); err != nil {
-			return err
+		if !wait.For(ctx, rest) {
+			return ctx.Err()
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/wait"
 )
 
 // watchWait is how long one request of a watch waits, and so how long a frozen node can hide a change.
@@ -97,7 +98,7 @@ func watch[T any](ctx context.Context, next func(seen string) (T, string, error)
 			case ctx.Err() != nil:
 				return
 			case err != nil:
-				if !yield(value, err) || !Temporary(err) || !pause(ctx, backOff) {
+				if !yield(value, err) || !Temporary(err) || !wait.For(ctx, backOff) {
 					return
 				}
 				backOff = min(2*backOff, 2*time.Second)

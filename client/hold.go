@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dynring/api/wire"
+	"dynring/wait"
 )
 
 // ErrLockLost is wrapped by the reason that a Held lock can no longer be relied on.
@@ -39,7 +40,7 @@ func (c *Client) Hold(ctx context.Context, name string, o LockOptions) (*Held, e
 			return c.keep(lease), nil
 		}
 		again := Temporary(err) || errors.Is(err, ErrConflict)
-		if !again || first && nobodyAnswered(err) || time.Until(deadline) < retryPause || !pause(ctx, retryPause) {
+		if !again || first && nobodyAnswered(err) || time.Until(deadline) < retryPause || !wait.For(ctx, retryPause) {
 			return nil, err
 		}
 	}
@@ -55,7 +56,7 @@ func (c *Client) keep(lease Lease) *Held {
 	h.ctx, h.cancel = context.WithCancelCause(context.Background())
 	go func() {
 		defer close(h.stopped)
-		for pause(h.ctx, time.Until(lease.Expires)-lease.TTL*3/4) {
+		for wait.For(h.ctx, time.Until(lease.Expires)-lease.TTL*3/4) {
 			var err error
 			if lease, err = c.renewBy(h.ctx, lease, lease.Expires.Add(-lease.TTL/4)); err != nil {
 				h.cancel(fmt.Errorf("%w: %w", ErrLockLost, err))
@@ -82,7 +83,7 @@ func (c *Client) renewBy(ctx context.Context, lease Lease, deadline time.Time) (
 		if !Temporary(err) {
 			return renewed, err
 		}
-		if !pause(ctx, retryPause) {
+		if !wait.For(ctx, retryPause) {
 			return Lease{}, fmt.Errorf("it could not be renewed in time: %w", err)
 		}
 	}
@@ -118,14 +119,4 @@ func (h *Held) ReleaseAfter(ctx context.Context, d time.Duration) error {
 		}
 	}
 	return err
-}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return ctx.Err() == nil
-	}
 }

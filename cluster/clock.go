@@ -8,6 +8,7 @@ import (
 	"dynring/quorum"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 const (
@@ -24,7 +25,7 @@ type peerClock struct{ wall, at time.Time }
 func (c *Cluster) serveClock(transport.Request) (any, error) { return c.cfg.Now(), nil }
 
 func (c *Cluster) clockLoop() {
-	for delay := time.Duration(0); pause(c.ctx, delay, nil); {
+	for delay := time.Duration(0); wait.For(c.ctx, delay); {
 		all := c.peers(c.cfg.Maps.Current())
 		peers := slices.DeleteFunc(slices.Clone(all), func(id topology.NodeID) bool { return !c.reaches(id) })
 		if delay = clockPeriod; len(peers) < min(len(all), clockSamples) && time.Since(c.started) < soloWait {

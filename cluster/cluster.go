@@ -187,15 +187,3 @@ func (c *Cluster) nudge() {
 	default:
 	}
 }
-
-// pause waits for d or for wake, which may be nil. It reports whether ctx still lasts.
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}

@@ -11,6 +11,7 @@ import (
 	"dynring/codec"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 // ErrOutdated ends a node whose disk is older than the horizon. It could bring deleted
@@ -187,7 +188,7 @@ func (c *Cluster) CatchUp(ctx context.Context, from topology.NodeID, epoch uint6
 func (c *Cluster) followLoop() {
 	var announced uint64
 	addresses := c.cfg.Folder.Addresses
-	for delay := time.Duration(0); pause(c.ctx, delay, c.news); {
+	for delay := time.Duration(0); wait.ForOr(c.ctx, delay, c.news); {
 		err := errors.Join(c.adoptOffer(), c.followGossip())
 		m := c.cfg.Maps.Current()
 		if m.Epoch != announced {
@@ -228,7 +229,7 @@ func (c *Cluster) followGossip() (err error) {
 func (c *Cluster) checkSeeds() {
 	seeds := c.gossip.Seeds()
 	for ; !allTried(seeds); seeds = c.gossip.Seeds() {
-		if !pause(c.ctx, 20*time.Millisecond, nil) {
+		if !wait.For(c.ctx, 20*time.Millisecond) {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"dynring/gossip"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // waiting is a reason that passes by itself, or when another node is started.
@@ -20,7 +21,7 @@ func waitf(format string, args ...any) error { return waiting{fmt.Errorf(format,
 // form gives a fresh node a cluster, however long that takes. It reports whether it did.
 func (c *Cluster) form() bool {
 	var logged string
-	for delay := time.Duration(0); pause(c.ctx, delay, c.news); {
+	for delay := time.Duration(0); wait.ForOr(c.ctx, delay, c.news); {
 		err := c.tryForming()
 		if err == nil {
 			return true

@@ -13,6 +13,7 @@ import (
 	"dynring/record"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 const (
@@ -74,7 +75,7 @@ func NewUpkeep(c *Cluster, repairer *antientropy.Repairer) *Upkeep {
 }
 
 func (u *Upkeep) purgeLoop(ctx context.Context) {
-	for pause(ctx, purgePoll, nil) {
+	for wait.For(ctx, purgePoll) {
 		m := u.cfg.Maps.Current()
 		floor, ok := u.nextFloor(ctx, m)
 		if !ok {
@@ -83,7 +84,7 @@ func (u *Upkeep) purgeLoop(ctx context.Context) {
 		if err := u.moveHorizon(ctx, m.MoveEpoch, floor); err != nil && ctx.Err() == nil {
 			u.cfg.Log.Info("the purge of deleted data is put off", "error", err)
 		}
-		pause(ctx, purgeRest, nil)
+		wait.For(ctx, purgeRest)
 	}
 }
 

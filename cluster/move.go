@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // Fetcher brings a node the records that a move gives it.
@@ -35,7 +36,7 @@ func (c *Cluster) fetchLoop() {
 		m, replaced := c.cfg.Maps.Watch()
 		state := *c.fetched.Load()
 		if !m.Moving() || state.Done && state.MoveEpoch == m.MoveEpoch {
-			pause(c.ctx, time.Hour, replaced)
+			wait.ForOr(c.ctx, time.Hour, replaced)
 			continue
 		}
 		if err := c.fetch(m); err != nil && c.cfg.Maps.Current().MoveEpoch == m.MoveEpoch && c.ctx.Err() == nil {
@@ -43,7 +44,7 @@ func (c *Cluster) fetchLoop() {
 				c.cfg.Log.Warn("the move waits", "error", err)
 			}
 			c.fetched.Store(&fetchState{m.MoveEpoch, c.fetched.Load().Progress, false, err.Error()})
-			pause(c.ctx, moveRetry, replaced)
+			wait.ForOr(c.ctx, moveRetry, replaced)
 		}
 	}
 }
@@ -55,7 +56,7 @@ func (c *Cluster) fetch(m *topology.Map) error {
 		defer cancel()
 		c.tasks.Go(func() {
 			defer cancel()
-			for now, replaced := c.cfg.Maps.Watch(); now.MoveEpoch == m.MoveEpoch && pause(ctx, time.Hour, replaced); {
+			for now, replaced := c.cfg.Maps.Watch(); now.MoveEpoch == m.MoveEpoch && wait.ForOr(ctx, time.Hour, replaced); {
 				now, replaced = c.cfg.Maps.Watch()
 			}
 		})
@@ -92,7 +93,7 @@ func (c *Cluster) steer(ctx context.Context) {
 		if changed || busy || c.votersWillChange(m) {
 			delay = 50 * time.Millisecond * time.Duration(1+len(m.Members)/10)
 		}
-		pause(ctx, delay, replaced)
+		wait.ForOr(ctx, delay, replaced)
 	}
 }
 

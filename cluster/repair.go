@@ -12,6 +12,7 @@ import (
 	"dynring/quorum"
 	"dynring/status"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // ErrNoRepair says that this node has no repair to report on.
@@ -74,15 +75,15 @@ func (u *Upkeep) repair(ctx context.Context, m *topology.Map, scrub bool) (nodes
 	return nodes
 }
 
-// AwaitRepair describes the last repair started here, once it has ended or after wait.
-func (u *Upkeep) AwaitRepair(ctx context.Context, wait time.Duration) (status.RepairRun, error) {
+// AwaitRepair describes the last repair started here, once it has ended or after patience.
+func (u *Upkeep) AwaitRepair(ctx context.Context, patience time.Duration) (status.RepairRun, error) {
 	u.mu.Lock()
 	run := u.run
 	u.mu.Unlock()
 	if run == nil {
 		return status.RepairRun{}, ErrNoRepair
 	}
-	pause(ctx, wait, run.done)
+	wait.ForOr(ctx, patience, run.done)
 	u.mu.Lock()
 	result := run.result
 	u.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"dynring/coordination/tree"
 	"dynring/coordination/zab"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 const (
@@ -26,7 +27,7 @@ func (s *Service) tick() time.Duration { return s.config.MinSessionTimeout / 8 }
 // reportSessions tells the leader which sessions this node has heard from. A note is
 // formatVersion and then their ids.
 func (s *Service) reportSessions(node *zab.Node) {
-	for sleep(s.ctx, s.tick()) {
+	for wait.For(s.ctx, s.tick()) {
 		if !s.standing.Load().serving() {
 			continue
 		}
@@ -94,7 +95,7 @@ func (h *heardSessions) has(s tree.Session) bool {
 // that was paused does not hold the pause against its clients.
 func (s *Service) expireSessions(ctx context.Context, l Leader) {
 	var silence map[int64]time.Duration // by attachment, since attaching is a sign of life too
-	for sleep(ctx, s.tick()) {
+	for wait.For(ctx, s.tick()) {
 		heard, before := s.heard.take(), silence
 		silence = make(map[int64]time.Duration, len(before))
 		var overdue []tree.Session
@@ -149,7 +150,7 @@ func (s *Service) applyExpire(txn *tree.Txn, r *jute.Reader) {
 // sweepContainers deletes emptied containers. It does so rarely because recipes create a
 // parent and then its child in two requests.
 func (s *Service) sweepContainers(ctx context.Context, l Leader) {
-	for sleep(ctx, sweepInterval) {
+	for wait.For(ctx, sweepInterval) {
 		for left := s.Stats().EmptiedContainers; left > 0; left -= sweepLimit {
 			if _, err := l.standing.commit(ctx, newTxn(kindSweep, 0)); err != nil {
 				break

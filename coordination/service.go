@@ -183,13 +183,3 @@ func (s *Service) Read(read func(View)) {
 }
 
 func (s *Service) view() View { return View{s.tree, &s.watches} }
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	badger "github.com/dgraph-io/badger/v4"
+
+	"dynring/wait"
 )
 
 // Badger frees a file of its value log by writing the versions that it still knows back
@@ -126,7 +128,7 @@ func (b *Badger) flush(ctx context.Context) error {
 	})
 	isOld := func(name string) bool { return slices.Contains(old, name) }
 	for now := old; err == nil && slices.ContainsFunc(now, isOld); now, err = b.files(".mem") {
-		if !pause(ctx, 10*time.Millisecond) {
+		if !wait.For(ctx, 10*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"dynring/wait"
 )
 
 const bulkSize = 64 << 10
@@ -58,7 +60,7 @@ func TestReclaimFreesSpaceOnAnIdleStoreAndKeepsWhatIsLive(t *testing.T) {
 		for reading.Err() == nil {
 			snapshot := b.pin()
 			item, err := snapshot.txn.Get(bulkKey(900 + rand.IntN(100)))
-			if pause(reading, 20*time.Millisecond); assert.NoError(t, err) {
+			if wait.For(reading, 20*time.Millisecond); assert.NoError(t, err) {
 				value, _ := valueOf(item)
 				assert.Equal(t, bulkSize, len(value))
 			}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"time"
+
+	"dynring/wait"
 )
 
 const (
@@ -30,7 +32,7 @@ type reclaimer struct {
 
 func (s *Store) reclaimLoop(ctx context.Context, disk *Badger) {
 	r := reclaimer{disk, math.MaxInt64 / 2, calmPolls} // nothing is known of the time before the start
-	for pause(ctx, reclaimPoll) {
+	for wait.For(ctx, reclaimPoll) {
 		if err := r.step(ctx, s.churn.Swap(0)); err != nil && ctx.Err() == nil {
 			s.cfg.Log.Warn("cannot reclaim disk space", "error", err)
 		}
@@ -67,13 +69,4 @@ func (r *reclaimer) step(ctx context.Context, churn int64) error {
 	// What is left afterwards is spread too thinly to be worth another try.
 	r.garbage = 0
 	return r.disk.compact(ctx)
-}
-
-// pause reports whether ctx has outlasted d.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -23,6 +23,7 @@ import (
 	"dynring/storage"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 // Limits, in bytes where they are sizes.
@@ -120,19 +121,11 @@ func (s *Store) observe(key []byte, before, after storage.Stored) {
 // awaitMap returns once the map may have changed, which is when replaced is closed.
 func awaitMap(ctx context.Context, replaced <-chan struct{}) error {
 	if replaced == nil {
-		return sleep(ctx, 100*time.Millisecond) // nothing announces the first map
+		wait.For(ctx, 100*time.Millisecond) // nothing announces the first map
+		return ctx.Err()
 	}
 	select {
 	case <-replaced:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

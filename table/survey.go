@@ -10,6 +10,7 @@ import (
 
 	"dynring/record"
 	"dynring/storage"
+	"dynring/wait"
 )
 
 const (
@@ -38,7 +39,7 @@ func (s *Store) surveyLoop(ctx context.Context) {
 		})
 		if err != nil && m != nil {
 			s.cfg.Log.Debug("a survey of tables waits", "error", err)
-			_ = sleep(ctx, reclaimPause)
+			wait.For(ctx, reclaimPause)
 			continue
 		}
 		if !waiting {

@@ -11,6 +11,7 @@ import (
 	"dynring/record"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *Store) Tablets(ctx context.Context, name string) ([]Tablet, error) {
 	m, space := schema.m, schema.m.Spaces[t.space]
 	census := s.takeCensus(ctx, m)
 	// A tablet that is new has no size until a replica has surveyed it.
-	for start := time.Now(); !census.complete(space) && time.Since(start) < sizesWait/2 && sleep(ctx, sizesWait/20) == nil; {
+	for start := time.Now(); !census.complete(space) && time.Since(start) < sizesWait/2 && wait.For(ctx, sizesWait/20); {
 		census = s.takeCensus(ctx, m)
 	}
 	tablets := make([]Tablet, len(space.Tablets))
@@ -151,7 +152,7 @@ func (s *Store) askSizes(ctx context.Context, id topology.NodeID) (sizes []table
 // TendTablets splits, merges and spreads tablets until ctx ends. It is the ZAB leader's duty.
 func (s *Store) TendTablets(ctx context.Context) {
 	var before census
-	for pause := tendPause; sleep(ctx, pause) == nil; {
+	for pause := tendPause; wait.For(ctx, pause); {
 		m, replaced := s.cfg.Maps.Watch()
 		if m == nil || len(orderedSpaces(m)) == 0 {
 			_, pause = awaitMap(ctx, replaced), tendPause

@@ -120,21 +120,11 @@ func (t *Transport) greet(conn net.Conn, to topology.NodeID, service Service) er
 func (t *Transport) acceptLoop() {
 	// Only so many strangers can hold a handshake open at once.
 	greeting := make(chan struct{}, 256)
-	for {
-		raw, err := t.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil {
-			t.cfg.Log.Warn("cannot accept a peer", "error", err)
-			time.Sleep(100 * time.Millisecond)
-			continue
-		}
+	Accept(t.listener, t.cfg.Log, func(raw net.Conn) bool {
 		select {
 		case greeting <- struct{}{}:
 		default:
-			_ = raw.Close()
-			continue
+			return false
 		}
 		t.tasks.Go(func() {
 			conn, h, err := t.answer(raw)
@@ -150,7 +140,8 @@ func (t *Transport) acceptLoop() {
 				_ = raw.Close()
 			}
 		})
-	}
+		return true
+	})
 }
 
 func (t *Transport) answer(raw net.Conn) (net.Conn, hello, error) {

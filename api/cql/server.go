@@ -8,20 +8,19 @@ package cql
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"dynring/api/cql/query"
 	"dynring/api/cql/system"
 	"dynring/auth"
+	"dynring/transport"
 )
 
 const (
@@ -99,20 +98,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return err
 }
 
-func (s *Server) accept() {
-	for {
-		socket, err := s.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil { // most likely out of file descriptors
-			s.Log.Warn("cannot accept a CQL client", "error", err)
-			time.Sleep(time.Second)
-		} else if !s.admit(socket) {
-			_ = socket.Close()
-		}
-	}
-}
+func (s *Server) accept() { transport.Accept(s.listener, s.Log, s.admit) }
 
 func (s *Server) admit(socket net.Conn) bool {
 	s.mu.Lock()

@@ -7,7 +7,6 @@
 package zk
 
 import (
-	"errors"
 	"log/slog"
 	"maps"
 	"net"
@@ -21,6 +20,7 @@ import (
 	"dynring/auth"
 	"dynring/coordination"
 	"dynring/topology"
+	"dynring/transport"
 )
 
 // maxConnections bounds the memory and file descriptors that clients can take. One more is closed at once.
@@ -82,22 +82,7 @@ func (s *Server) Close() error {
 	return err
 }
 
-func (s *Server) accept() {
-	for {
-		socket, err := s.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil { // most likely out of file descriptors
-			s.Log.Warn("cannot accept a ZooKeeper client", "error", err)
-			time.Sleep(time.Second)
-			continue
-		}
-		if !s.admit(socket) {
-			_ = socket.Close()
-		}
-	}
-}
+func (s *Server) accept() { transport.Accept(s.listener, s.Log, s.admit) }
 
 func (s *Server) admit(socket net.Conn) bool {
 	s.mu.Lock()

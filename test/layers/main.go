@@ -26,7 +26,7 @@ var layers = []string{
 	"auth", "kv", "table", "coordination/config", "coordination/lock", "coordination", "coordination/tree", "coordination/jute", "coordination/zab", // models
 	"cluster", "antientropy", "quorum", // replication
 	"storage", "gossip", "transport", // plumbing
-	"status", "topology", "ring", "record", "vclock", "codec", // values
+	"status", "topology", "ring", "record", "vclock", "codec", "wait", // values
 }
 
 // outside matches the folder beside the repository that holds the benchmarks' load generator.

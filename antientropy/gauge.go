@@ -3,20 +3,7 @@ package antientropy
 import (
 	"context"
 	"sync"
-	"time"
 )
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
-}
 
 // gauge is a number that only grows, and can be waited for.
 type gauge struct {
