@@ -95,13 +95,13 @@ func TestWhatAScopeCovers(t *testing.T) {
 		var got []string
 		for _, text := range all {
 			require.Equal(t, text, scope(t, text).String())
-			if scope(t, granted).covers(scope(t, text)) {
+			if new(scope(t, granted)).covers(new(scope(t, text))) {
 				got = append(got, text)
 			}
 		}
 		require.Equal(t, covered, strings.Join(got, " "), granted)
 	}
-	require.False(t, scope(t, "bucket:a*").covers(Bucket("*")))
+	require.False(t, new(scope(t, "bucket:a*")).covers(new(Bucket("*"))))
 }
 
 func TestBadScopesAndEditsAreRefused(t *testing.T) {

@@ -74,10 +74,10 @@ var adminGrants = []Grant{{Admin, All()}}
 
 // grants returns the user's rights of this moment, unless the login has ended.
 func (l Login) grants() (_ []Grant, valid bool) {
-	switch {
-	case l.credential == nil:
+	if l.credential == nil {
 		return nil, false
-	case l.credential == l.users.admin:
+	}
+	if l.credential == l.users.admin {
 		return adminGrants, true
 	}
 	if a := l.users.current().accounts[l.name]; a.credential == l.credential {
@@ -95,7 +95,12 @@ func (l Login) Valid() bool {
 // Can reports whether the user has the right on all of the scope.
 func (l Login) Can(right Right, on Scope) bool {
 	grants, _ := l.grants()
-	return slices.ContainsFunc(grants, func(g Grant) bool { return g.Right >= right && g.On.covers(on) })
+	for i := range grants {
+		if g := &grants[i]; g.Right >= right && g.On.covers(&on) {
+			return true
+		}
+	}
+	return false
 }
 
 // CanSome reports whether the user has the right on some part of the scope: on a family of a
@@ -106,7 +111,7 @@ func (l Login) CanSome(right Right, on Scope) bool {
 		if on.family == "" {
 			g.On.family = ""
 		}
-		return g.Right >= right && (g.On.covers(on) || on.covers(g.On))
+		return g.Right >= right && (g.On.covers(&on) || on.covers(&g.On))
 	})
 }
 

@@ -63,7 +63,7 @@ func (s Scope) hasPaths() bool {
 }
 
 // covers reports whether all of other lies within s.
-func (s Scope) covers(other Scope) bool {
+func (s *Scope) covers(other *Scope) bool {
 	if s.kind == kindAll {
 		return true
 	}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -46,19 +47,17 @@ type Config struct {
 
 // Client is safe for concurrent use.
 type Client struct {
-	nodes          []url.URL
-	preferred      atomic.Int32 // index of the node to try first
-	user, password string
-	timeout        time.Duration
-	transport      *http.Transport
+	nodes     []url.URL
+	preferred atomic.Int32 // index of the node to try first
+	login     []string     // the Authorization header, if any
+	timeout   time.Duration
+	transport *http.Transport
 }
 
 // New checks the configuration. It opens no connection.
 func New(config Config) (*Client, error) {
 	c := &Client{
-		user:     cmp.Or(config.User, "admin"),
-		password: config.Password,
-		timeout:  cmp.Or(config.Timeout, defaultTimeout),
+		timeout: cmp.Or(config.Timeout, defaultTimeout),
 		transport: &http.Transport{
 			DialContext:           config.Dial,
 			TLSHandshakeTimeout:   connectTimeout,
@@ -67,6 +66,9 @@ func New(config Config) (*Client, error) {
 			MaxIdleConnsPerHost:   1024,
 			DisableCompression:    true,
 		},
+	}
+	if config.Password != "" {
+		c.login = []string{"Basic " + base64.StdEncoding.EncodeToString([]byte(cmp.Or(config.User, "admin")+":"+config.Password))}
 	}
 	if config.Dial == nil {
 		c.transport.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
@@ -94,7 +96,7 @@ func New(config Config) (*Client, error) {
 // With returns a client that has the same login and connections, and more nodes, given as
 // HOST:PORT, to go on to.
 func (c *Client) With(addresses []string) *Client {
-	wider := &Client{nodes: slices.Clone(c.nodes), user: c.user, password: c.password, timeout: c.timeout, transport: c.transport}
+	wider := &Client{nodes: slices.Clone(c.nodes), login: c.login, timeout: c.timeout, transport: c.transport}
 	for _, address := range addresses {
 		wider.nodes = append(wider.nodes, url.URL{Scheme: c.nodes[0].Scheme, Host: address})
 	}

@@ -170,8 +170,8 @@ func (c *Client) build(ctx context.Context, node url.URL, req request) (*http.Re
 	if len(req.body) > askFirstAbove {
 		httpRequest.Header.Set("Expect", "100-continue")
 	}
-	if c.password != "" {
-		httpRequest.SetBasicAuth(c.user, c.password)
+	if c.login != nil {
+		httpRequest.Header["Authorization"] = c.login
 	}
 	return httpRequest, nil
 }

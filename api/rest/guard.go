@@ -1,8 +1,11 @@
 package rest
 
 import (
+	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -23,6 +26,18 @@ func newGuard(users *auth.Users, hosts []string) guard {
 	return guard{users, append([]string{"localhost"}, hosts...)}
 }
 
+// lastLogin spares a connection the decoding and hashing of the same login for each request.
+type lastLogin struct {
+	header []byte
+	login  auth.Login
+}
+
+type lastLoginKey struct{}
+
+func withLastLogin(ctx context.Context, _ net.Conn) context.Context {
+	return context.WithValue(ctx, lastLoginKey{}, new(lastLogin))
+}
+
 // check fills c.login.
 func (g guard) check(c *call, public bool) error {
 	// A browser attaches a login that it remembers, so a password is no guard against other sites.
@@ -36,11 +51,17 @@ func (g guard) check(c *call, public bool) error {
 	if public {
 		return nil
 	}
+	last, header := c.r.Context().Value(lastLoginKey{}).(*lastLogin), []byte(c.header("Authorization"))
+	if subtle.ConstantTimeCompare(header, last.header) == 1 && last.login.Valid() {
+		c.login = last.login
+		return nil
+	}
 	message := "this node needs a login; use HTTP Basic, or dynctl --password-file"
 	if user, password, given := c.r.BasicAuth(); given {
 		client, _ := netip.ParseAddrPort(c.r.RemoteAddr) // Those without an address count as one.
 		var err error
 		if c.login, err = g.users.LogIn(c.r.Context(), client.Addr(), user, password); !errors.Is(err, auth.ErrLogin) {
+			*last = lastLogin{slices.Clone(header), c.login}
 			return err
 		}
 		message = err.Error()

@@ -95,6 +95,7 @@ func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 	// Large bodies move their own deadlines as they make progress.
 	return endWaitsAtShutdown(&http.Server{
 		Handler:        handler,
+		ConnContext:    withLastLogin,
 		Protocols:      &protocols,
 		ReadTimeout:    stallTimeout,
 		IdleTimeout:    2 * time.Minute,

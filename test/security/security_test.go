@@ -154,6 +154,7 @@ func (s scene) aRevocationEndsWaits(t *testing.T) {
 
 func (s scene) aNewPasswordClosesConnections(t *testing.T) {
 	open := []io.Reader{s.second.overCQL(t, "ann", annsPassword), s.second.overZooKeeper(t, "ann", annsPassword)}
+	s.ann.ok("GET /v1/kv/carts/k")
 	password := strings.TrimSpace(s.ctl(t, "user password ann"))
 	for _, conn := range open {
 		_, err := conn.Read(make([]byte, 1))
@@ -163,6 +164,9 @@ func (s scene) aNewPasswordClosesConnections(t *testing.T) {
 	require.Equal(t, http.StatusUnauthorized, status)
 	s.ann.password = password
 	s.ann.ok("GET /v1/kv/carts/k")
+	s.ann.user = "" // on the same connection, as behind a proxy
+	status, _ = s.ann.do("GET /v1/kv/carts/k")
+	require.Equal(t, http.StatusUnauthorized, status)
 	s.admin.ok(`PATCH /v1/users/ann {"password": "` + annsPassword + `"}`)
 }
 
