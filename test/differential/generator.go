@@ -42,8 +42,9 @@ type generator struct {
 	ttls                                 int  // given out so far
 
 	// Of the statement being made:
-	binding int // the percentage of terms that are markers
-	values  []cqltest.Value
+	binding  int // the percentage of terms that are markers
+	values   []cqltest.Value
+	bounding bool // Cassandra does not check a bound for null, and mostly breaks down on one
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
@@ -152,7 +153,8 @@ func (g *generator) alter() string {
 // term writes a value into the statement, or binds it.
 func (g *generator) term(v value) string {
 	if !g.chance(g.binding) || v.unsorted {
-		if g.IntN(300) == 0 {
+		// For a tuple or a user's type, Cassandra reads any constant in a notation left from Thrift.
+		if g.IntN(300) == 0 && v.bytes != nil && v.literal[0] != '(' && !strings.HasPrefix(v.literal, "{f0") {
 			return pick(g, g.samples[pick(g, scalarNames)]).literal // most likely of the wrong type
 		}
 		return v.literal
@@ -164,7 +166,7 @@ func (g *generator) term(v value) string {
 // sample picks a value to compare a column with.
 func (g *generator) sample(c *column) value {
 	switch {
-	case g.IntN(200) == 0:
+	case g.IntN(200) == 0 && !g.bounding:
 		return null
 	case c.keys != nil && g.chance(93):
 		return pick(g, c.keys)
@@ -200,6 +202,8 @@ func (g *generator) equalOrIn(columns []*column) (relations []string) {
 
 // bounds gives a lower bound, an upper one, or both.
 func (g *generator) bounds(left string, right func() string) (relations []string) {
+	g.bounding = true
+	defer func() { g.bounding = false }()
 	for _, operator := range pick(g, [][]string{{">"}, {"<"}, {">", "<"}}) {
 		relations = append(relations, left+" "+operator+pick(g, []string{" ", "= "})+right())
 	}

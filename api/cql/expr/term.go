@@ -164,6 +164,9 @@ func (c *Compiler) selfTyped(e syntax.Expr, name string, want *types.Type) (*Ter
 		if err != nil {
 			return nil, err
 		}
+		if _, isLiteral := e.Expr.(*syntax.Literal); isLiteral && want != nil && want.Accepts(t) {
+			t = want // as in Cassandra, whose hints only choose among overloads
+		}
 		return c.Term(e.Expr, name, t)
 	case *syntax.Call:
 		return c.call(e)

@@ -173,8 +173,9 @@ func assemble(c *schema.Column, fields []table.Field) []byte {
 	}
 	parts, lossy := make([][]byte, 0, len(fields)*len(t.Elems)), t.Elems[0].Lossy()
 	for _, f := range fields {
-		key, value := []byte(nil), f.Value
+		value := f.Value
 		if t.Kind != types.KindList {
+			var key []byte
 			if lossy {
 				key, value, _ = types.CutSized(value)
 			} else {

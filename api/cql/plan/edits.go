@@ -64,7 +64,7 @@ func planEdit(c *expr.Compiler, column *schema.Column, source syntax.Edit) (e ed
 	return e, err
 }
 
-// apply adds the edit's ops. An unset value changes nothing.
+// apply adds the edit's ops. An unset value changes nothing, nor does the DELETE of an unset element of a list or set.
 func (e *edit) apply(w *rowWriter) (err error) {
 	var value []byte
 	if e.value != nil {
@@ -74,6 +74,8 @@ func (e *edit) apply(w *rowWriter) (err error) {
 		if value, err = e.value.Eval(w.env); err != nil {
 			return err
 		}
+	} else if e.key != nil && e.key.Unset(w.env) && e.column.Type.Kind != types.KindMap {
+		return nil
 	}
 	return e.do(e, w, value)
 }
@@ -196,9 +198,6 @@ func (e *edit) nameAtIndex(w *rowWriter) ([]byte, error) {
 }
 
 func putAtIndex(e *edit, w *rowWriter, value []byte) error {
-	if e.value == nil && e.key.Unset(w.env) {
-		return nil
-	}
 	name, err := e.nameAtIndex(w)
 	if err == nil {
 		w.put(name, value)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"dynring/api/cql/expr"
-	"dynring/api/cql/fault"
 	"dynring/api/cql/layout"
 	"dynring/api/cql/plan"
 	"dynring/api/cql/schema"
@@ -30,7 +29,8 @@ type collector struct {
 	limit, perPartition int
 	pageSize            int
 	paged               bool
-	returned            int // by earlier pages
+	cannotPage          bool // pages are asked for, but all rows must be sorted first
+	returned            int  // by earlier pages
 
 	row        layout.Row
 	partition  []byte // the one at hand, or nil
@@ -66,10 +66,7 @@ func (c *collector) begin(s *plan.Select, env expr.Env, o *Options) (err error) 
 		return err
 	}
 	if s.SortBy != nil {
-		if o.PageSize > 0 && (c.limit > o.PageSize || s.Grouped || s.Totals()) {
-			return fault.Invalidf("Cannot page queries with both ORDER BY and an IN on the partition key; " +
-				"give a LIMIT within the page size, turn paging off, or sort in the client")
-		}
+		c.cannotPage = o.PageSize > 0 && (c.limit > o.PageSize || s.Grouped || s.Totals())
 		if !s.Totals() {
 			c.perPartition = min(c.perPartition, c.limit)
 		}

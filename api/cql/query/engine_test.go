@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -155,7 +156,8 @@ func TestConsistencyLevelsOnOneNode(t *testing.T) {
 			case invalid:
 				requireFault(t, err, fault.Invalid, "consistency level")
 			default:
-				f := requireFault(t, err, fault.Unavailable, "replicas")
+				requireFault(t, err, fault.Unavailable, "replicas")
+				f, _ := errors.AsType[*fault.Error](err)
 				require.Equal(t, []int{int(level), required[i], 1}, []int{int(f.Consistency), f.Required, f.Have})
 			}
 		}

@@ -107,13 +107,12 @@ func (s *session) pages(text string, o query.Options) (rows []string, err error)
 	}
 }
 
-func requireFault(t testing.TB, err error, code fault.Code, message string) *fault.Error {
+func requireFault(t testing.TB, err error, code fault.Code, message string) {
 	t.Helper()
 	f, ok := errors.AsType[*fault.Error](err)
 	require.True(t, ok, "want a fault with %q, got %v", message, err)
 	require.Equal(t, code, f.Code, f.Message)
 	require.Contains(t, f.Message, message)
-	return f
 }
 
 func spellRows(r query.Result) (rows []string) {

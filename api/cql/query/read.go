@@ -92,8 +92,12 @@ func (r *reader) run() (err error) {
 	}
 	var one [1][]byte
 	keys, err := r.Where.AppendPartitions(one[:0], &r.env)
-	if err != nil || nothing {
+	if err != nil || nothing || len(keys) == 0 {
 		return err
+	}
+	if r.cannotPage {
+		return fault.Invalidf("Cannot page queries with both ORDER BY and an IN on the partition key; " +
+			"give a LIMIT within the page size, turn paging off, or sort in the client")
 	}
 	if r.at.key != nil {
 		i := slices.IndexFunc(keys, func(key []byte) bool { return bytes.Equal(key, r.at.key) })

@@ -224,7 +224,9 @@ func completeCompaction(m map[string]string) error {
 		return badOption("compaction needs a 'class'")
 	}
 	m["class"] = inPackage(compactionPackage, m["class"])
-	m["max_threshold"], m["min_threshold"] = cmp.Or(m["max_threshold"], "32"), cmp.Or(m["min_threshold"], "4")
+	if m["class"] != compactionPackage+"UnifiedCompactionStrategy" {
+		m["max_threshold"], m["min_threshold"] = cmp.Or(m["max_threshold"], "32"), cmp.Or(m["min_threshold"], "4")
+	}
 	return nil
 }
 
