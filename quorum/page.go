@@ -16,6 +16,12 @@ import (
 // maxScanPassed keeps a prefix that few records have from making one page costly.
 const maxScanPassed = 20000
 
+// Filter is a model that can spare the points of a scan their look-up.
+type Filter interface {
+	// Lacks reports true only if this node is sure to have no record at the position.
+	Lacks(space record.Space, shelf record.Shelf, position []byte) bool
+}
+
 // encode writes the call for a page:
 //
 //	space | shelf | reverse | limit | bytes | prefix | count | { point } | count | { start | end }
@@ -132,9 +138,12 @@ func (w *pageWriter) add(key []byte, stored storage.Stored, err error) {
 // addPoints reports false if it may not wait for the disk, and would have to.
 func (w *pageWriter) addPoints(mayWait bool) bool {
 	var room [128]byte
+	filter, _ := w.models[w.Space.Kind()].(Filter)
 	for _, point := range w.Points {
 		key := record.AppendKey(room[:0], w.Space, w.Shelf, point)
-		if stored, ok := w.cfg.Store.Cached(key); ok {
+		if filter != nil && filter.Lacks(w.Space, w.Shelf, point) {
+			w.add(key, storage.Stored{}, nil)
+		} else if stored, ok := w.cfg.Store.Cached(key); ok {
 			w.add(key, stored, nil)
 		} else if mayWait {
 			stored, err := w.cfg.Store.Get(bytes.Clone(key))

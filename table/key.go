@@ -94,6 +94,8 @@ func (t *Table) headOf(position []byte) []byte {
 	return position[:n:n]
 }
 
+func (t *Table) isHead(position []byte) bool { return len(t.headOf(position)) == len(position) }
+
 func (t *Table) appendRowKey(dst, head []byte) []byte {
 	return appendUnpacked(dst, head[min(t.tokenSize(), len(head)):])
 }

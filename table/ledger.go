@@ -38,10 +38,11 @@ type account struct {
 type segment struct {
 	quorum.Range
 	findings
-	surveyed time.Time     // zero until it has been
-	took     time.Duration // that survey
-	drift    int64         // bytes gained since
-	hiding   bool          // a change since may have hidden something
+	surveyed    time.Time     // zero until it has been
+	took        time.Duration // that survey
+	drift       int64         // bytes gained since
+	hiding      bool          // a change since may have hidden something
+	headWritten bool          // ever
 }
 
 // findings are what a survey learns of a segment.
@@ -50,6 +51,7 @@ type findings struct {
 	cuts       [][]byte // where a tablet should split
 	largest    weighed  // row, within one family
 	markersDue record.Time
+	headless   bool // no row has a head
 }
 
 // weighed is a position, and the bytes that follow it.
@@ -110,17 +112,36 @@ func (l *ledger) note(key record.Key, before, after []byte) {
 	if a == nil {
 		return
 	}
-	i := slices.IndexFunc(a.table.families, func(f family) bool { return f.shelf == key.Shelf() })
-	if i < 0 {
+	f := a.table.familyOn(key.Shelf())
+	if f == nil {
 		return
 	}
 	g := a.segmentAt(position)
 	g.drift += int64(len(after) - len(before) + len(key)*(min(len(after), 1)-min(len(before), 1)))
-	g.hiding = g.hiding || a.table.families[i].versioned || len(a.table.headOf(position)) == len(position)
+	head := a.table.isHead(position)
+	g.hiding, g.headWritten = g.hiding || head || f.versioned, g.headWritten || head
 	select {
 	case l.wake <- struct{}{}:
 	default:
 	}
+}
+
+// filteredModel spares a read the look-up of its row's head where no row has one.
+type filteredModel struct {
+	model
+	ledger *ledger
+}
+
+// Lacks implements quorum.Filter. The ledger hears of a head before its write is acknowledged.
+func (m filteredModel) Lacks(space record.Space, shelf record.Shelf, position []byte) bool {
+	m.ledger.mu.Lock()
+	defer m.ledger.mu.Unlock()
+	a := m.ledger.accounts[space]
+	if a == nil || !a.table.isHead(position) || a.table.familyOn(shelf) == nil {
+		return false
+	}
+	g := a.segmentAt(position)
+	return g.headless && !g.headWritten
 }
 
 func (l *ledger) largestRow() (row *status.Row) {

@@ -100,6 +100,15 @@ func (t *Table) family(name string) (*family, error) {
 	return nil, invalid("table %q has no family %.140q: use one of %s, or alter the table", t.Name, name, strings.Join(names, ", "))
 }
 
+func (t *Table) familyOn(shelf record.Shelf) *family {
+	for i := range t.families {
+		if t.families[i].shelf == shelf {
+			return &t.families[i]
+		}
+	}
+	return nil
+}
+
 // Schema is all tables and catalog entries under one cluster map. It is immutable.
 type Schema struct {
 	// Version is a digest of the definitions and entries, so nodes that agree have the same.

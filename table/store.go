@@ -94,7 +94,7 @@ type Store struct {
 func New(cfg Config) *Store {
 	s := &Store{cfg: cfg, ledger: newLedger()}
 	s.clock.wall = cfg.Now
-	cfg.Engine.Register(record.KindTable, model{})
+	cfg.Engine.Register(record.KindTable, filteredModel{ledger: &s.ledger})
 	cfg.Storage.Observe(s.observe)
 	cfg.Transport.Handle(transport.MethodTablets, s.serveSizes)
 	var ctx context.Context

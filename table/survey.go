@@ -114,7 +114,7 @@ func (s *Store) surveyAll(ctx context.Context, needy func(*segment) bool) error 
 // or make others so.
 func (s *Store) survey(ctx context.Context, t *Table, g *segment) (findings, error) {
 	scale := scale{table: t, step: s.cfg.TabletSize / samplesPerTablet}
-	markersDue := record.Never
+	markersDue, headless := record.Never, true
 	for i := range t.families {
 		sweep := sweep{family: &t.families[i], markersDue: markersDue}
 		from, upper := record.Bounds(t.space, sweep.shelf, g.Start, g.End)
@@ -125,9 +125,9 @@ func (s *Store) survey(ctx context.Context, t *Table, g *segment) (findings, err
 			}
 		}
 		scale.endFamily()
-		markersDue = sweep.markersDue
+		markersDue, headless = sweep.markersDue, headless && !sweep.metHead
 	}
-	return findings{scale.bytes, scale.cuts(s.cfg.TabletSize), scale.largest, markersDue}, nil
+	return findings{scale.bytes, scale.cuts(s.cfg.TabletSize), scale.largest, markersDue, headless}, nil
 }
 
 // surveyPage returns the key at which the next page starts, or nil.

@@ -17,6 +17,7 @@ type sweep struct {
 	*family
 	horizon    record.Time
 	markersDue record.Time // the earliest of those that hide other records
+	metHead    bool
 
 	markers []marker // of the row at hand
 
@@ -38,7 +39,7 @@ func (w *sweep) visit(item storage.Item, column []byte) error {
 	qualifier, version := splitColumn(column)
 	if len(qualifier) == 0 {
 		head, err := w.load(item)
-		w.markers = w.noted(head.markers)
+		w.markers, w.metHead = w.noted(head.markers), true
 		return err
 	}
 	hidden := hiddenUpTo(w.markers, qualifier)

@@ -196,3 +196,24 @@ func TestATabletMoveThatWaitsForADeadNodeIsCalledOff(t *testing.T) {
 		requireCount(t, c, 300)
 	})
 }
+
+func TestARowsDeleteHoldsForReadsOfOneCellAcrossRestarts(t *testing.T) {
+	sim.Run(t, sim.Options{Nodes: 1}, func(t *testing.T, c *sim.Cluster) {
+		n := c.Nodes[0]
+		found := create(t, n, table.Definition{Name: name, Families: []table.Family{plain}})
+		time.Sleep(time.Second)
+		write(t, n, "r", remove(table.DeleteRow, "", ""))
+		for i := range int64(3) {
+			late := set("q", "v")
+			late.Timestamp = i
+			write(t, n, "r", late)
+			fields, err := tables(n).Get(t.Context(), found, []byte("r"), family, []byte("q"), 1)
+			require.NoError(t, err)
+			require.Empty(t, fields)
+			n.Crash()
+			n.Start()
+			c.WaitReady(n)
+			time.Sleep(time.Duration(i) * time.Second)
+		}
+	})
+}
