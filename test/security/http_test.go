@@ -68,6 +68,7 @@ var httpTable = [][2]string{
 	{"GET /v1/tables/pages", "read some family"},
 	{`PATCH /v1/tables/pages {"grace": "1h"}`, "admin table"},
 	{"POST /v1/tables/pages/truncate", "admin table"},
+	{"GET /v1/tables/pages/timestamp", "write some family"},
 	{"GET /v1/tables/pages/tablets", "read table"},
 	{"GET /v1/tables/pages/rows/r/links:a", "read family"},
 	{"PUT /v1/tables/pages/rows/r/links:a v", "write family"},
