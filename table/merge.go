@@ -106,6 +106,11 @@ func compareStrength(a, b marker) int {
 	return cmp.Or(cmp.Compare(a.timestamp, b.timestamp), cmp.Compare(a.due, b.due))
 }
 
+// continues reports whether two markers are really one.
+func (m *marker) continues(previous marker) bool {
+	return bytes.Equal(previous.end, m.start) && compareStrength(previous, *m) == 0
+}
+
 // joinMarkers keeps the strongest marker over each name, and uses up a and b. A delete
 // that covers earlier ones thus replaces them, and a queue's head stays small.
 func joinMarkers(a, b []marker) (joined []marker) {
@@ -128,7 +133,7 @@ func joinMarkers(a, b []marker) (joined []marker) {
 				piece.end = edge
 			}
 		}
-		if last := len(joined) - 1; last >= 0 && bytes.Equal(joined[last].end, piece.start) && compareStrength(joined[last], piece) == 0 {
+		if last := len(joined) - 1; last >= 0 && piece.continues(joined[last]) {
 			joined[last].end = piece.end
 		} else {
 			joined = append(joined, piece)

@@ -179,7 +179,7 @@ func decodeState(b []byte, s state) (state, error) {
 	s.markers = slices.Grow(s.markers, n)[:n]
 	for i := range s.markers {
 		m := &s.markers[i]
-		if m.read(&r, h.newest); m.due < 0 || !before(m.start, m.end) || i > 0 && before(m.start, s.markers[i-1].end) {
+		if m.read(&r, h.newest); m.due < 0 || !before(m.start, m.end) || i > 0 && (before(m.start, s.markers[i-1].end) || m.continues(s.markers[i-1])) {
 			r.Fail()
 		}
 	}

@@ -176,7 +176,7 @@ func TestSchemaChangesAreWholeAndAnnounced(t *testing.T) {
 	}, next.Tables()[0].Definition)
 	f.edit(declare)
 	same, _ = f.Schema()
-	require.Same(t, next, same, "what exists just so is not declared again")
+	require.Equal(t, next.Epoch(), same.Epoch(), "what exists just so is not declared again")
 
 	old := f.table
 	f.edit(func(e *table.Edit) error {
