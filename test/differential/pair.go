@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"dynring/api/cql/cqltest"
 	"dynring/api/cql/fault"
 	"dynring/api/cql/frame"
+	"dynring/api/cql/types"
 	"dynring/test/harness"
 )
 
@@ -150,6 +152,8 @@ func spellValue(c cqltest.Column, value []byte) string {
 	switch {
 	case strings.HasPrefix(c.Name, "ttl(") && len(value) == 4:
 		return fmt.Sprintf("about %d", (binary.BigEndian.Uint32(value)+ttlStep/2)/ttlStep*ttlStep)
+	case (c.Type == "float" || c.Type == "double") && strings.HasPrefix(c.Name, "system.") && math.IsNaN(types.Float64(value)):
+		return "NaN" // the sign of one that is computed is the processor's choice
 	case c.Type == "text" && value != nil:
 		return fmt.Sprintf("%q", value)
 	}

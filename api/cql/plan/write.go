@@ -196,7 +196,7 @@ func (w *Write) deleteRows(row *rowWriter, keys [][]byte) error {
 			if w.where.namesRows() {
 				op.Kind, op.End = table.DeleteColumn, nil
 			} else if !w.where.restricted[schema.Clustering] {
-				op.Kind, op.End = w.partitionDelete(), nil
+				op.Kind, op.End = table.DeleteRow, nil
 			}
 			row.add(op)
 		}
@@ -205,12 +205,4 @@ func (w *Write) deleteRows(row *rowWriter, keys [][]byte) error {
 		}
 	}
 	return nil
-}
-
-// partitionDelete spares a table without statics a second marker for them.
-func (w *Write) partitionDelete() table.Kind {
-	if w.Table.HasStatics() {
-		return table.DeleteRow
-	}
-	return table.DeleteFamily
 }
