@@ -34,6 +34,8 @@ var (
 	duration = flag.Duration("for", 4*time.Second, "measured time")
 )
 
+var results = os.Stdout
+
 // mixes are as the YCSB paper defines them.
 var mixes = map[string]string{
 	"A": "readproportion=0.5 updateproportion=0.5 requestdistribution=zipfian",
@@ -45,6 +47,7 @@ var mixes = map[string]string{
 
 func main() {
 	flag.Parse()
+	os.Stdout = os.Stderr // for the generator's remarks
 	if err := run(); err != nil {
 		log.Fatal(err)
 	}
@@ -68,8 +71,8 @@ func run() error {
 		return err
 	}
 	if *fill {
-		var begun atomic.Int64
-		if _, failed := drive(workload, db, workload.DoInsert, func() bool { return begun.Add(1) <= int64(*keys) }); failed > 0 {
+		var begun atomic.Int64 // The generator also reads the key after the last.
+		if _, failed := drive(workload, db, workload.DoInsert, func() bool { return begun.Add(1) <= int64(*keys)+1 }); failed > 0 {
 			return fmt.Errorf("%d inserts failed", failed)
 		}
 	}
@@ -89,7 +92,7 @@ func measure(workload ycsb.Workload, db ycsb.DB) error {
 	slices.Sort(latencies)
 	count := float64(len(latencies))
 	millis := func(quantile float64) float64 { return 1000 * latencies[int(quantile*(count-1))].Seconds() }
-	return json.NewEncoder(os.Stdout).Encode(map[string]float64{
+	return json.NewEncoder(results).Encode(map[string]float64{
 		"ops_s": count / elapsed.Seconds(), "p50_ms": millis(0.5), "p99_ms": millis(0.99), "p999_ms": millis(0.999),
 		"errors": float64(failed), "server_cpu_us_op": 1e6 * (after - before) / count, "server_rss_mib": residentMiB,
 	})

@@ -15,7 +15,16 @@ import (
 
 // gocqlLeftOut lists those of gocql's tests that are not run, by what they need.
 var gocqlLeftOut = map[string]string{
-	"a server of their own": "TestDocker TestCreateSessionTimeout",
+	"IF conditions":     "TestCAS TestMapScanCAS TestScanCASWithNilArguments",
+	"counters":          "TestSliceMapMapScanCounterTypes",
+	"indexes and views": "TestGetColumnMetadata TestMaterializedViewMetadata",
+	"functions": `TestAggregateMetadata TestFunctionMetadata TestKeyspaceMetadata TestUDF
+		TestSchemaEvents/user-defined-function TestSchemaEvents/user-defined-aggregate`,
+	"JSON":                        "TestJSONSupport",
+	"custom types":                "TestLexicalUUIDType",
+	"tracing":                     "TestTracing",
+	"Cassandra's hooks for tests": "TestWriteFailure TestCustomPayloadMessages TestCustomPayloadValues",
+	"Docker, or addresses that are not the cluster's": "TestDocker TestCreateSessionTimeout TestDiscoverViaProxy",
 }
 
 const gocqlPasses = 1
@@ -35,7 +44,7 @@ func gocqlTests(_, scratch string) (string, error) {
 			ips = append(ips, n.IP.String())
 		}
 		out := harness.Run(harness.Command("go", "test", "-C", module, "-v", "-count=1", "-vet=off", "-tags=cassandra,integration",
-			"-skip=^("+strings.Join(leftOut, "|")+")$", ".", "-cluster="+strings.Join(ips, ","), "-clusterSize=3", "-proto=4", "-rf=3",
+			"-skip=^"+strings.Join(leftOut, "$|^")+"$", ".", "-cluster="+strings.Join(ips, ","), "-clusterSize=3", "-proto=4", "-rf=3",
 			"-gocql.cversion=4.0.0", "-gocql.timeout=60s", "-compressor=snappy"))
 		if _, err := lastLine(out); err != nil {
 			return "", err

@@ -28,7 +28,7 @@ func cqlsh(_, scratch string) (string, error) {
 	}
 	var orders []byte
 	for i := range orderCount {
-		orders = fmt.Appendf(orders, `customer %d,%d,"é, ""quoted""",2024-02-29 12:00:00.000+0000,"{place: {street: 'High St', ""Zip"": %d}, country: 'NO'}","{'a', 'b'}",%d.50`+"\n", i%97, i, i, i)
+		orders = fmt.Appendf(orders, `customer %d,%d,"é, \"quoted\"",2024-02-29 12:00:00.000+0000,"{place: {street: 'High St', \"Zip\": %d}, country: 'NO'}","{'a', 'b'}",%d.50`+"\n", i%97, i, i, i)
 	}
 	if err := os.WriteFile(filepath.Join(scratch, "orders.csv"), orders, 0o600); err != nil {
 		return "", err
@@ -53,7 +53,7 @@ func cqlsh(_, scratch string) (string, error) {
 			fmt.Sprint(orderCount, " rows imported"), fmt.Sprint(orderCount, " rows exported"), "Murmur3Partitioner", "Range ownership", "system_schema", "orders")
 		const look = "DESCRIBE KEYSPACE shop; PAGING OFF; SELECT * FROM shop.orders;"
 		before := run(look, fmt.Sprintf("(%d rows)", orderCount), `é, "quoted"`, "street: 'High St'")
-		schema, _, _ := strings.Cut(before, "Disabled Query paging")
+		schema := before[:strings.LastIndex(before, ";")+1]
 		run("DROP KEYSPACE shop;" + schema + "COPY shop.orders FROM 'saved.csv';")
 		if after := run(look); failures == nil && after != before {
 			failures = fmt.Errorf("the keyspace was:\n%.5000s\nand is now:\n%.5000s", before, after)

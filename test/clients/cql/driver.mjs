@@ -8,7 +8,9 @@ import { setTimeout } from "node:timers/promises";
 import cassandra from "cassandra-driver";
 
 const [victim, newcomer, ...keys] = process.argv.slice(2);
-const client = new cassandra.Client({ contactPoints: [victim], localDataCenter: "datacenter1" });
+/** @param {string} contact */
+const connect = (contact) => new cassandra.Client({ contactPoints: [contact], localDataCenter: "datacenter1" });
+const client = connect(victim);
 const quorum = { prepare: true, consistency: cassandra.types.consistencies.quorum };
 
 /** @param {string} address IP:PORT */
@@ -39,7 +41,8 @@ async function carryOn() {
   let [written, failed] = [0, 0];
   for (let done = false; !done; await setTimeout(10)) {
     try {
-      const result = await client.execute("INSERT INTO log (k, n) VALUES (?, ?)", [`key${written}`, written], quorum);
+      // Without a routing key: this driver reads tokens only as it connects, so it would never choose the newcomer.
+      const result = await client.execute(`INSERT INTO log (k, n) VALUES ('key${written}', ${written})`, [], { ...quorum, prepare: false });
       written++;
       const down = client.hosts.values().filter((host) => !host.isUp()).map((host) => ipOf(host.address));
       done = ipOf(result.info.queriedHost) === newcomer && down.join() === victim;
@@ -56,8 +59,11 @@ async function carryOn() {
 
 await useFeatures();
 const summary = await carryOn();
+await client.shutdown();
+const fresh = connect(newcomer);
+await fresh.connect();
 for (const key of keys) {
-  console.log("replicas", key, ...client.getReplicas("node", Buffer.from(key)).map((host) => ipOf(host.address)).sort());
+  console.log("replicas", key, ...fresh.getReplicas("node", Buffer.from(key)).map((host) => ipOf(host.address)).sort());
 }
 console.log(summary);
-await client.shutdown();
+await fresh.shutdown();
