@@ -27,7 +27,7 @@ var gocqlLeftOut = map[string]string{
 	"Docker, or addresses that are not the cluster's": "TestDocker TestCreateSessionTimeout TestDiscoverViaProxy",
 }
 
-const gocqlPasses = 1
+const gocqlPasses = 120
 
 var gocqlVerdict = regexp.MustCompile(`(?m)^--- (PASS|SKIP)`)
 
