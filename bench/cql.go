@@ -24,7 +24,7 @@ func cqlMixes() (all []cqlMix) {
 	for _, m := range mixes {
 		all = append(all, cqlMix{m.name, false, []string{"-protocol", "cql", "-reads", m.reads}})
 	}
-	for _, name := range strings.Fields("A B C D E") {
+	for name := range strings.FieldsSeq("A B C D E") {
 		all = append(all, cqlMix{"YCSB " + name, true, []string{"-mix", name}})
 	}
 	return all

@@ -88,7 +88,7 @@ func TestErrorsHaveTheFieldsThatDriversRead(t *testing.T) {
 func TestMalformedRequestsCostOnlyThemselves(t *testing.T) {
 	sim.Run(t, sim.Options{}, func(t *testing.T, c *sim.Cluster) {
 		conn, body := withTable(t, c), cqltest.Query(insert, bound([]byte("k"), []byte("v")))
-		for size := range len(body) {
+		for size := range body {
 			conn.fails(fault.Protocol, frame.OpQuery, body[:size])
 		}
 		conn.fails(fault.Protocol, frame.OpQuery, cqltest.Query("SELECT * FROM ks.t", cqltest.Parameters{Consistency: 11}))

@@ -68,7 +68,7 @@ func ycsb(_, scratch string) (string, error) {
 		return "", err
 	}
 	return withCluster(scratch, harness.Options{}, func(c *harness.Cluster) (string, error) {
-		for _, mix := range strings.Fields("A B C D E") {
+		for mix := range strings.FieldsSeq("A B C D E") {
 			out := harness.Run(harness.Command(program, "-mix", mix, "-addrs", strings.Join(c.Addrs("cql"), ","), fmt.Sprint("-fill=", mix == "A"),
 				"-keys=1000", "-clients=8", "-warmup=0s", "-for=500ms"))
 			var figures struct{ Errors float64 }

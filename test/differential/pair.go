@@ -133,14 +133,14 @@ func (o outcome) lines(shape bool) []string {
 		lines[i] = strings.ReplaceAll(lines[i], "custom org.apache.cassandra.db.marshal.LegacyTimeUUIDType", "timeuuid")
 	}
 	for i, row := range o.Rows {
-		line := fmt.Sprintf("row %d:", i+1)
+		line := fmt.Appendf(nil, "row %d:", i+1)
 		for j, value := range row {
 			if shape && value != nil {
 				value = []byte{}
 			}
-			line += " " + o.Columns[j].Name + "=" + spellValue(o.Columns[j], value)
+			line = fmt.Appendf(line, " %s=%s", o.Columns[j].Name, spellValue(o.Columns[j], value))
 		}
-		lines = append(lines, line)
+		lines = append(lines, string(line))
 	}
 	return append(lines, "no more rows", fmt.Sprintf("a page is too long: %t", o.longPage))
 }
