@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -48,7 +49,12 @@ func (b *bench) besideDefaultCassandra() error {
 // besideCassandra measures one store and then the other. Cassandra takes too long to warm up
 // to be started afresh for each round.
 func (b *bench) besideCassandra(sync string, judge func(name string, ours, theirs figures)) (err error) {
-	var ours []figures
+	var ours, theirs []figures
+	if b.peers {
+		if theirs, err = b.measureCassandra(sync); err != nil {
+			return err
+		}
+	}
 	err = b.withCluster(harness.Options{}, func(c *harness.Cluster) (err error) {
 		var processes []*harness.Process
 		for _, n := range c.Nodes {
@@ -60,23 +66,6 @@ func (b *bench) besideCassandra(sync string, judge func(name string, ours, their
 	if err != nil || !b.peers {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "dynring-bench")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	cassandra, err := harness.LaunchCassandra(dir, 3, "SYNC="+sync)
-	if err != nil {
-		return err
-	}
-	defer cassandra.Close()
-	if err := cassandra.AwaitReady(); err != nil {
-		return err
-	}
-	theirs, err := b.measureCQL("Cassandra", cassandra.Addrs, cassandra.Nodes, b.cassandraWarmUp)
-	if err != nil {
-		return err
-	}
 	failed := 0.0
 	for i, m := range cqlMixes() {
 		judge(m.name, ours[i], theirs[i])
@@ -84,6 +73,23 @@ func (b *bench) besideCassandra(sync string, judge func(name string, ours, their
 	}
 	b.atMost("dynring's failed requests", failed, 0)
 	return nil
+}
+
+func (b *bench) measureCassandra(sync string) (_ []figures, err error) {
+	dir, err := os.MkdirTemp("", "dynring-bench")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	cassandra, err := harness.LaunchCassandra(dir, 3, "SYNC="+sync)
+	if err != nil {
+		return nil, err
+	}
+	defer cassandra.Close()
+	if err := cassandra.AwaitReady(); err != nil {
+		return nil, err
+	}
+	return b.measureCQL("Cassandra", cassandra.Addrs, cassandra.Nodes, b.cassandraWarmUp)
 }
 
 // measureCQL fills both tables and warms the servers up on every mix. It prints and returns a summary of each.
@@ -98,13 +104,13 @@ func (b *bench) measureCQL(store string, addrs []string, processes []*harness.Pr
 		pids = append(pids, strconv.Itoa(p.PID()))
 	}
 	all, filled := cqlMixes(), map[string]bool{}
-	run := func(stage string, m cqlMix, length time.Duration) (figures, error) {
+	run := func(stage string, m cqlMix, flags ...string) (figures, error) {
 		program := yardstick
 		if m.ycsb {
 			program = ycsb
 		}
-		lines, err := measure(harness.Command(program, append(m.flags, "-addrs", strings.Join(addrs, ","), "-pids", strings.Join(pids, ","),
-			"-keys", strconv.Itoa(b.keys), "-fill="+strconv.FormatBool(!filled[program]), "-warmup", "200ms", "-for", length.String())...), 1)
+		common := []string{"-addrs", strings.Join(addrs, ","), "-pids", strings.Join(pids, ","), "-warmup=200ms", fmt.Sprint("-fill=", !filled[program])}
+		lines, err := measure(harness.Command(program, slices.Concat(m.flags, b.loadFlags(), common, flags)...), 1)
 		if err != nil {
 			return figures{}, fmt.Errorf("%s, %s: %w", store, m.name, err)
 		}
@@ -112,17 +118,16 @@ func (b *bench) measureCQL(store string, addrs []string, processes []*harness.Pr
 		fmt.Fprintf(os.Stderr, "%s: %s, %s: %.0f/s\n", stage, store, m.name, lines[0].OpsPerSecond)
 		return lines[0], nil
 	}
-	// Round the mixes, so that the JVM has compiled for all of them.
-	const warmUpSlice = 2 * time.Second
-	for i := range int(warmUp / warmUpSlice) {
-		if _, err := run("warming up", all[i%len(all)], warmUpSlice); err != nil {
+	// Round the mixes, so that the JVMs compile for all of them. Few clients leave the compilers more of the cores.
+	for i, end := 0, time.Now().Add(warmUp); time.Now().Before(end); i++ {
+		if _, err := run("warming up", all[i%len(all)], "-for=3s", "-clients=6"); err != nil {
 			return nil, err
 		}
 	}
 	runs := make([][]figures, len(all))
 	for round := range b.rounds {
 		for i, m := range all {
-			f, err := run(fmt.Sprintf("round %d of %d", round+1, b.rounds), m, b.duration)
+			f, err := run(fmt.Sprintf("round %d of %d", round+1, b.rounds), m)
 			if err != nil {
 				return nil, err
 			}

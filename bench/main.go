@@ -69,7 +69,7 @@ func main() {
 	flag.IntVar(&b.memoryKeys, "memory-keys", 1_000_000, "distinct keys of the memory suite")
 	flag.DurationVar(&b.endure, "endure", 10*time.Minute, "length of coordination/endure")
 	flag.BoolVar(&b.peers, "peers", true, "run the peer too in coordination/one, failover and scale, and in cql")
-	flag.DurationVar(&b.cassandraWarmUp, "cassandra-warmup", 80*time.Second, "load on Cassandra before it is measured")
+	flag.DurationVar(&b.cassandraWarmUp, "cassandra-warmup", 5*time.Minute, "load on Cassandra before it is measured")
 	flag.IntVar(&b.repairKeys, "repair-keys", 100_000, "distinct keys of the repair and space suites")
 	flag.StringVar(&b.dyndFlags, "dynd", "", "more `flags` for every dynd")
 	flag.Usage = usage
