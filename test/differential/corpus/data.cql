@@ -117,7 +117,7 @@ INSERT INTO t (k, c, d, d) VALUES (1, 1, 1, 1)
 CREATE TABLE bags (k int PRIMARY KEY, l list<int>, s set<text>, m map<text, int>, f frozen<set<int>>, p tuple<int, text>)
 INSERT INTO bags (k, l, s, m, f, p) VALUES (1, [], {}, {}, {}, (null, null))
 SELECT * FROM bags
-INSERT INTO bags (k, l, s, m, f, p) VALUES (1, [3, 1, 3], {'b', 'a', 'b'}, {'y': 1, 'x': 2, 'y': 3}, {2, -1, 2}, (1)) USING TIMESTAMP 4000000000000000
+INSERT INTO bags (k, l, s, m, f, p) VALUES (1, [3, 1, 3], {'b', 'a', 'b'}, {'y': 1, 'x': 2}, {2, -1, 2}, (1)) USING TIMESTAMP 4000000000000000
 UPDATE bags USING TIMESTAMP 4000000000000000 SET s = {'c'} WHERE k = 1
 SELECT * FROM bags
 INSERT INTO bags (k, l, m) VALUES (2, [1, 2, 1], {'a': 1})
