@@ -169,8 +169,9 @@ func TestStoppingNodeFinishesWhatItHasBegun(t *testing.T) {
 		slowDisks(c, time.Second)
 		conn.pipeline(10, 10)
 		time.AfterFunc(100*time.Millisecond, func() { c.Nodes[0].Stop(); close(stopped) })
-		time.Sleep(200 * time.Millisecond)
-		conn.fails(fault.Bootstrapping, frame.OpQuery, cqltest.Query("SELECT * FROM ks.t", quorum))
+		for conn.call(frame.OpQuery, cqltest.Query("SELECT key FROM system.local", quorum)).Code != fault.Bootstrapping {
+			time.Sleep(10 * time.Millisecond)
+		}
 		require.Equal(t, map[any]int{nil: 10}, conn.tally(10))
 		conn.requireClosed()
 		<-stopped
