@@ -8,7 +8,7 @@ import (
 
 const (
 	// slowPingTicks spares a leader with many observers most of its heartbeats.
-	slowPingTicks = 3
+	slowPingTicks = 2
 	// maxQueued bounds the messages that wait for a peer that does not read.
 	maxQueued = 64
 )

@@ -18,8 +18,8 @@ import (
 	"dynring/topology"
 )
 
-// TimeoutTicks is how many ticks of silence end a link.
-const TimeoutTicks = 8
+// TimeoutTicks is how many ticks of silence end a link. More would cost an idle node its quiet.
+const TimeoutTicks = 5
 
 // Limits bound the machine's memory. All but Counter are in bytes of entries.
 type Limits struct {
