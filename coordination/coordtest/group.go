@@ -2,6 +2,7 @@
 package coordtest
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,7 +37,7 @@ type Node struct {
 	ID                    topology.NodeID
 	Disk                  *disk.Mem
 	group                 *Group
-	unreachable           bool
+	unreachable           atomic.Bool // a timer may thaw the node
 }
 
 // Start returns a group that has a leader, and ends with the test.
@@ -72,11 +73,11 @@ func (g *Group) Leader() *Node {
 
 func (g *Group) agreedLeader() (leader *Node) {
 	for _, n := range g.Nodes {
-		if n.unreachable {
+		if n.unreachable.Load() {
 			continue
 		}
 		status := n.Status()
-		if !status.Serving || leader != nil && leader.ID != status.Leader || g.Nodes[status.Leader-1].unreachable {
+		if !status.Serving || leader != nil && leader.ID != status.Leader || g.Nodes[status.Leader-1].unreachable.Load() {
 			return nil
 		}
 		leader = g.Nodes[status.Leader-1]
@@ -89,7 +90,7 @@ func (g *Group) Followers() (followers []*Node) {
 	g.t.Helper()
 	leader := g.Leader()
 	for _, n := range g.Nodes {
-		if n != leader && !n.unreachable {
+		if n != leader && !n.unreachable.Load() {
 			followers = append(followers, n)
 		}
 	}
@@ -103,7 +104,8 @@ func (n *Node) Start() {
 	if g.options.Configure != nil {
 		g.options.Configure(&config)
 	}
-	n.Service, n.unreachable = coordination.New(config), false
+	n.Service = coordination.New(config)
+	n.unreachable.Store(false)
 	if g.options.Prepare != nil {
 		g.options.Prepare(n)
 	}
@@ -114,18 +116,19 @@ func (n *Node) Start() {
 // Kill cuts the node's power: its connections close, and what it had not synced is lost.
 func (n *Node) Kill() {
 	n.group.network.Kill(n.ID)
-	n.Disk, n.unreachable = n.Disk.Crash(nil), true
+	n.Disk = n.Disk.Crash(nil)
+	n.unreachable.Store(true)
 	_ = n.Close() // It may well fail to write its last words.
 }
 
 // Freeze silently stops the node's traffic with the others. The node itself runs on.
 func (n *Node) Freeze() {
 	n.group.network.Freeze(n.ID)
-	n.unreachable = true
+	n.unreachable.Store(true)
 }
 
 // Thaw undoes Freeze.
 func (n *Node) Thaw() {
 	n.group.network.Thaw(n.ID)
-	n.unreachable = false
+	n.unreachable.Store(false)
 }
