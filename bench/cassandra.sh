@@ -73,8 +73,9 @@ for package in java.base/{java.{io,lang,lang.module,lang.reflect,math,net,nio,ut
 	java.rmi/sun.rmi.{registry,server} java.management.rmi/com.sun.jmx.remote.internal.rmi jdk.management/com.sun.management.internal; do
 	flags+=(--add-opens "$package=ALL-UNNAMED")
 done
+# Without allow_unsafe_join, a node exits if the seed is more than ring_delay slower to start.
 exec java "${flags[@]}" -javaagent:"$(echo "$jars"/jamm-*.jar)" -cp "$jars/*" \
 	-Dcassandra-foreground=yes -Dcassandra.config="file://$PWD/cassandra.yaml" -Dcassandra.storagedir="$PWD" \
 	-Dcassandra.triggers_dir="$PWD/triggers" -Dlogback.configurationFile="$PWD/logback.xml" \
-	-Dcassandra.skip_wait_for_gossip_to_settle=0 -Dcassandra.ring_delay_ms=1000 \
+	-Dcassandra.skip_wait_for_gossip_to_settle=0 -Dcassandra.ring_delay_ms=1000 -Dcassandra.allow_unsafe_join=true \
 	org.apache.cassandra.service.CassandraDaemon
