@@ -236,10 +236,10 @@ func (c *Cluster) checkSeeds() {
 	m := c.cfg.Maps.Current()
 	others, foreign, theirs := 0, 0, topology.ClusterID(0)
 	for _, seed := range seeds {
-		if !c.isSelf(seed) {
-			others++
+		if c.isSelf(seed) {
+			continue // another cluster may still remember a node of its own at this address
 		}
-		if seed.Foreign != 0 {
+		if others++; seed.Foreign != 0 {
 			foreign, theirs = foreign+1, seed.Foreign
 		}
 	}
