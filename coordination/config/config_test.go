@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -116,7 +117,12 @@ func TestAWatchOutlastsALeaderAndEndsWithTheMajority(t *testing.T) {
 		require.ErrorIs(t, err, coordination.ErrUnavailable, "the deposed leader answered")
 
 		version = entry.Version
-		time.AfterFunc(time.Second, followers[1].Kill)
+		var killing sync.WaitGroup
+		defer killing.Wait() // the watch ends before Kill does, and the clean-up kills again
+		killing.Go(func() {
+			time.Sleep(time.Second)
+			followers[1].Kill()
+		})
 		began := time.Now()
 		_, err = watch()
 		require.ErrorIs(t, err, coordination.ErrUnavailable)
