@@ -22,6 +22,7 @@ type Node struct {
 	DataDir string
 	Flags   []string // they beat all others
 	Env     []string
+	Under   []string // a program and arguments that go before dynd's, and that must end by becoming dynd
 
 	cluster *Cluster
 }
@@ -43,7 +44,8 @@ func (n *Node) Launch() error {
 	if c.Credentials != nil {
 		args = append(args, c.Credentials.serverFlags()...)
 	}
-	cmd := Command(dynd, slices.Concat(args, c.options.Flags, n.Flags)...)
+	args = slices.Concat(n.Under, []string{dynd}, args, c.options.Flags, n.Flags)
+	cmd := Command(args[0], args[1:]...)
 	// As a variable, because a second --join would add to the first.
 	cmd.Env = slices.Concat(cmd.Env, []string{"DYNRING_JOIN=" + strings.Join(c.Join, ",")}, n.Env)
 	n.Process, err = StartProcess(cmd, filepath.Join(c.dir, n.Name+".log"))
