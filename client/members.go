@@ -27,3 +27,9 @@ func (c *Client) CancelMove(ctx context.Context, name string) error {
 	_, err := c.do(ctx, request{method: http.MethodPost, path: pathOf("/v1/nodes", name, "cancel")})
 	return err
 }
+
+// CanStop says whether every quorum would hold without a node.
+func (c *Client) CanStop(ctx context.Context, name string) (verdict status.Stop, err error) {
+	err = c.doJSON(ctx, request{method: http.MethodGet, path: pathOf("/v1/nodes", name, "can-stop")}, nil, &verdict)
+	return verdict, err
+}

@@ -12,6 +12,7 @@ import (
 
 	"dynring/gossip"
 	"dynring/quorum"
+	"dynring/status"
 	"dynring/storage"
 	"dynring/topology"
 	"dynring/transport"
@@ -48,6 +49,9 @@ type Config struct {
 	Transport *transport.Transport
 	Directory *gossip.Directory
 	Consensus Consensus
+	Levels    Levels
+	// Traffic counts what this node has served to clients.
+	Traffic func() status.NodeTraffic
 	// Replicas and Voters shape a cluster that this node founds.
 	Replicas, Voters int
 	// MayFoundAlone lets a fresh node with no other seed found a cluster of one.
@@ -124,6 +128,7 @@ func (c *Cluster) WhileLeading(duty func(ctx context.Context)) { c.cfg.Consensus
 func (c *Cluster) Open() error {
 	c.handle(transport.MethodMap, c.serveMap)
 	c.handle(transport.MethodReport, c.serveReport)
+	c.handle(transport.MethodTraffic, c.serveTraffic)
 	c.handle(transport.MethodClock, c.serveClock)
 	c.cfg.Transport.HandleStream(transport.ServiceJoin, c.serveJoin)
 	if m := c.cfg.Folder.Map; m != nil {

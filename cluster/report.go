@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +21,7 @@ type Report struct {
 	Skewed    bool              `msgpack:"skewed"`
 	Unreached []topology.NodeID `msgpack:"unreached"` // members that it has no connection to
 	Led       bool              `msgpack:"led"`       // it knows ZAB's leader
+	Stopping  bool              `msgpack:"stopping"`
 	Fetch     fetchState        `msgpack:"fetch"`
 	Due       record.Time       `msgpack:"due"` // a horizon past it would free space
 }
@@ -35,6 +35,7 @@ func (c *Cluster) report() Report {
 		Epoch: m.Epoch, Clock: c.cfg.Now(), Skewed: c.ClockSkew() != nil, Fetch: *c.fetched.Load(),
 		Unreached: slices.DeleteFunc(c.peers(m), c.reaches),
 		Led:       c.cfg.Consensus.Group().Leader != 0,
+		Stopping:  c.draining.Load(),
 	}
 	for _, fill := range c.reporters {
 		fill(&r)
@@ -55,10 +56,10 @@ func (c *Cluster) Reports(ctx context.Context) map[topology.NodeID]Report {
 func (c *Cluster) Status(ctx context.Context) status.Cluster {
 	m := c.cfg.Maps.Current()
 	if m == nil {
-		return status.Cluster{Nodes: []status.Node{}, Advice: []string{c.unformed().Error()}}
+		return status.Cluster{Nodes: []status.Node{}, Health: status.Critical, Advice: []string{c.unformed().Error()}}
 	}
 	reports, group := c.Reports(ctx), c.cfg.Consensus.Group()
-	s := status.Cluster{ClusterID: m.Cluster.String(), Epoch: m.Epoch, Settled: !m.Moving() && !c.votersWillChange(m)}
+	s := status.Cluster{ClusterID: m.Cluster.String(), Epoch: m.Epoch, Health: status.OK, Settled: !m.Moving() && !c.votersWillChange(m)}
 	shares := ownership(m, m.Ring())
 	for _, member := range m.Members {
 		report, up := reports[member.ID]
@@ -73,7 +74,8 @@ func (c *Cluster) Status(ctx context.Context) status.Cluster {
 		s.Settled = s.Settled && up && report.Hints == 0 && report.Epoch == m.Epoch && len(report.Unreached) == 0 && report.Led && member.State == topology.Active
 	}
 	slices.SortStableFunc(s.Nodes, func(a, b status.Node) int { return strings.Compare(a.Name, b.Name) })
-	s.Move, s.Advice = c.moveStatus(m, reports), advice(m, reports, group)
+	s.Move = c.moveStatus(m, reports)
+	advise(&s, m, reports, group, c.cfg.Levels)
 	return s
 }
 
@@ -119,28 +121,6 @@ func (c *Cluster) moveStatus(m *topology.Map, reports map[topology.NodeID]Report
 	}
 	slices.Sort(move.WaitsFor)
 	return move
-}
-
-func advice(m *topology.Map, reports map[topology.NodeID]Report, group Group) (lines []string) {
-	var downVoters []string
-	for _, member := range m.Members {
-		report, up := reports[member.ID]
-		if !up && !member.Lost {
-			lines = append(lines, fmt.Sprintf("%s is down: start it; or replace it by starting an empty node under its name; or run dynctl node remove %[1]s", member.Name))
-		}
-		if !up && slices.Contains(group.Voters, member.ID) {
-			downVoters = append(downVoters, member.Name)
-		}
-		lines = append(lines, report.RowAdvice(member.Name)...)
-		if report.Skewed {
-			lines = append(lines, member.Name+"'s clock is far from the others', so it refuses what depends on the time: set it right")
-		}
-	}
-	if len(downVoters) > 0 && 2*len(downVoters) >= len(group.Voters) {
-		lines = append(lines, "too few voters are up for locks, configuration and changes to the cluster; only if their disks are gone for good, "+
-			"stop a surviving node and run there: dynd recover --lost "+strings.Join(downVoters, ","))
-	}
-	return lines
 }
 
 // Ring lists who owns which tokens.

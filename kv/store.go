@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"dynring/codec"
+	"dynring/heat"
 	"dynring/quorum"
 	"dynring/record"
 	"dynring/ring"
@@ -61,6 +62,7 @@ type Config struct {
 type Store struct {
 	cfg      Config
 	settings atomic.Pointer[settingsCache]
+	heat     heat.Meter[string]
 }
 
 // New registers the model with the engine.
@@ -147,6 +149,7 @@ func (s *Store) Get(ctx context.Context, bucketName, key string, o Options) (Obj
 	if err := checkKey(key); err != nil {
 		return Object{}, err
 	}
+	s.heat.Note(bucketName, key)
 	return inBucket(s, bucketName, func(b bucket) (Object, error) {
 		k := b.key(key)
 		reading, err := s.cfg.Engine.Read(ctx, k, o.or(b.R, b.Sloppy))
@@ -215,6 +218,7 @@ func (s *Store) Put(ctx context.Context, bucketName, key string, w Write) (Writt
 	if err := cmp.Or(checkKey(key), w.check()); err != nil {
 		return Written{}, err
 	}
+	s.heat.Note(bucketName, key)
 	return inBucket(s, bucketName, func(b bucket) (Written, error) {
 		k := b.key(key)
 		draft, err := s.draft(b, k, w)

@@ -21,7 +21,9 @@ func (n *Node) gauge(name, help string, value func() int64) {
 func (n *Node) reportReplication() {
 	hints := func() int64 { count, _ := n.engine.Hints(); return count }
 	free := func() int64 { bytes, _ := n.disk.Free(); return bytes }
-	n.cluster.AddReporter(func(r *cluster.Report) { r.Hints, r.DiskUsed, r.DiskFree = hints(), n.disk.Used(), free() })
+	n.cluster.AddReporter(func(r *cluster.Report) {
+		r.Hints, r.DiskUsed, r.DiskFree, r.DiskReserve = hints(), n.disk.Used(), free(), n.cfg.DiskReserve
+	})
 
 	stats := &n.engine.Stats
 	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -168,7 +168,7 @@ func (n *Node) openTransport() (err error) {
 func (n *Node) buildReplication() error {
 	n.cluster = cluster.New(cluster.Config{
 		Folder: n.folder, Disk: n.disk, Maps: &n.maps, Transport: n.transport, Directory: n.directory,
-		Consensus: consensus{n.coordination}, Replicas: n.cfg.Replicas, Voters: n.cfg.Voters,
+		Consensus: consensus{n.coordination}, Replicas: n.cfg.Replicas, Voters: n.cfg.Voters, Levels: kv.Levels, Traffic: n.traffic,
 		MayFoundAlone: n.cfg.NewCluster || n.cfg.Listen.IsLoopback(), Now: n.env.Now, Random: n.env.Random, Log: n.log,
 	})
 	n.watch(n.cluster.Ended())
@@ -196,6 +196,7 @@ func (n *Node) drainPeers(ctx context.Context) error {
 
 func (n *Node) buildModels() error {
 	n.kv = kv.New(kv.Config{Engine: n.engine, Cluster: n.cluster, Now: n.env.Now, Random: n.env.Random})
+	n.cluster.AddReporter(func(r *cluster.Report) { n.kv.Report(&r.Report) })
 	return nil
 }
 

@@ -11,6 +11,7 @@ type Cluster struct {
 	Nodes   []Node  `json:"nodes"`
 	Move    *Move   `json:"move,omitempty"`
 	Tables  []Table `json:"tables,omitempty"`
+	Health  Health  `json:"health"`
 	// Advice names what needs an operator, and the way out.
 	Advice []string `json:"advice,omitempty"`
 }
@@ -39,9 +40,12 @@ type Report struct {
 	Hints    int64 `json:"hints"` // writes that it keeps for other nodes
 	DiskUsed int64 `json:"disk_used"`
 	DiskFree int64 `json:"disk_free"`
+	// DiskReserve is the free space below which it refuses writes.
+	DiskReserve int64 `json:"disk_reserve"`
 
 	LargestRow *Row `json:"largest_row,omitempty"`
 	HotRow     *Row `json:"hot_row,omitempty"`
+	HotKey     *Row `json:"hot_key,omitempty"`
 
 	Repair Repair `json:"repair"`
 }

@@ -24,7 +24,7 @@ func (s *Store) Get(ctx context.Context, t *Table, row []byte, family string, qu
 		if f.versioned {
 			return s.First(ctx, Query{Table: t, Row: row, Columns: []Columns{Column(family, qualifier)}, Level: level})
 		}
-		s.heat.note(t, row)
+		s.heat.Note(t.Name, row)
 		if fields, err = s.getColumn(ctx, t, f, t.head(row), qualifier, level); !errors.Is(err, quorum.ErrDropped) {
 			return fields, err
 		}

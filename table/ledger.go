@@ -157,7 +157,7 @@ func (l *ledger) largestRow() (row *status.Row) {
 		}
 	}
 	if table != nil {
-		row = status.NewRow(table.Name, table.appendRowKey(nil, largest.head))
+		row = &status.Row{Table: table.Name, Key: status.Quote(table.appendRowKey(nil, largest.head))}
 		row.Bytes = largest.bytes
 	}
 	return row

@@ -115,7 +115,7 @@ func (r *reader) begin() error {
 		rows = rows.Within(r.beyond(r.at.head))
 	}
 	if r.Row != nil {
-		if r.store.heat.note(r.Table, r.Row); !rows.Empty() {
+		if r.store.heat.Note(r.Table.Name, r.Row); !rows.Empty() {
 			open, r.at = rows.Start, place{}
 		}
 	}

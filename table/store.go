@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dynring/heat"
 	"dynring/quorum"
 	"dynring/record"
 	"dynring/storage"
@@ -83,7 +84,7 @@ type Store struct {
 	schema atomic.Pointer[Schema]
 	clock  clock
 	ledger ledger
-	heat   heat
+	heat   heat.Meter[[]byte]
 
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup

@@ -60,7 +60,7 @@ func (s *Store) prepare(changes []Change, now int64, floor record.Time) ([][]rec
 		if err != nil {
 			return nil, err
 		}
-		if s.heat.note(t, c.Row); len(records) > 0 {
+		if s.heat.Note(t.Name, c.Row); len(records) > 0 {
 			writes = append(writes, records)
 		}
 	}

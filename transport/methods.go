@@ -18,6 +18,7 @@ const (
 	MethodClock
 	MethodStep
 	MethodTablets
+	MethodTraffic
 )
 
 // Service names what a connection is for. The numbers are on the wire: add at the end.

@@ -72,9 +72,10 @@ func (s *fakeStore) Batch(_ context.Context, bucket string, ops []kv.Op, reserve
 
 type fakeCluster struct{ notReady error }
 
-func (fakeCluster) Status(context.Context) status.Cluster { return status.Cluster{} }
-func (c fakeCluster) Ring() (status.Ring, error)          { return status.Ring{}, c.notReady }
-func (c fakeCluster) Ready() error                        { return c.notReady }
+func (fakeCluster) Traffic(context.Context) status.Traffic { return status.Traffic{} }
+func (fakeCluster) Status(context.Context) status.Cluster  { return status.Cluster{} }
+func (c fakeCluster) Ring() (status.Ring, error)           { return status.Ring{}, c.notReady }
+func (c fakeCluster) Ready() error                         { return c.notReady }
 
 // testServer is the real server on in-memory connections, so that it can run on a fake clock.
 type testServer struct {

@@ -13,6 +13,7 @@ type Members interface {
 	PlanRemoval(ctx context.Context, name string) (status.Removal, error)
 	Remove(ctx context.Context, name, plan string, force bool) (status.Removal, error)
 	Cancel(ctx context.Context, name string) error
+	CanStop(ctx context.Context, name string) (status.Stop, error)
 }
 
 type memberAPI struct{ members Members }
@@ -21,6 +22,7 @@ func memberRoutes(members Members) []route {
 	a := memberAPI{members}
 	return []route{
 		{method: http.MethodGet, pattern: "/v1/nodes/{name}/removal", needs: onCluster(auth.Read), serve: a.plan},
+		{method: http.MethodGet, pattern: "/v1/nodes/{name}/can-stop", needs: onCluster(auth.Read), serve: a.canStop},
 		{method: http.MethodDelete, pattern: "/v1/nodes/{name}", params: []string{"plan", "force"}, needs: onCluster(auth.Admin), serve: a.remove},
 		{method: http.MethodPost, pattern: "/v1/nodes/{name}/cancel", needs: onCluster(auth.Admin), serve: a.cancel},
 	}
@@ -32,6 +34,14 @@ func (a memberAPI) plan(c *call) error {
 		return err
 	}
 	return c.replyJSON(http.StatusOK, plan)
+}
+
+func (a memberAPI) canStop(c *call) error {
+	verdict, err := a.members.CanStop(c.r.Context(), c.args[0])
+	if err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, verdict)
 }
 
 func (a memberAPI) remove(c *call) error {

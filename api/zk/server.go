@@ -58,6 +58,7 @@ func Serve(listener net.Listener, c Config) *Server {
 	s.buffers.New = func() any { return new([]byte) }
 	if c.Metrics != nil {
 		c.Metrics.MustRegister(
+			latencyCollector{s},
 			prometheus.NewGaugeFunc(
 				prometheus.GaugeOpts{Name: "dynring_zookeeper_connections", Help: "Open connections on the ZooKeeper port."},
 				func() float64 { return float64(len(s.connections())) }),

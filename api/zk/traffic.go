@@ -12,6 +12,7 @@ type traffic struct {
 	received, sent, replies int64
 	outstanding             int
 	least, most, total      time.Duration // from a request to its reply
+	latencies               latencies
 }
 
 func (t *traffic) add(other traffic) {
@@ -24,6 +25,9 @@ func (t *traffic) add(other traffic) {
 	t.outstanding += other.outstanding
 	t.most = max(t.most, other.most)
 	t.total += other.total
+	for i, count := range other.latencies {
+		t.latencies[i] += count
+	}
 }
 
 func (t *traffic) mean() time.Duration { return t.total / time.Duration(max(t.replies, 1)) }
@@ -40,7 +44,11 @@ type connCounts struct {
 
 func (c *connCounts) answered(req request, zxid int64) {
 	latency := time.Since(req.arrived)
-	c.add(traffic{replies: 1, least: latency, most: latency, total: latency})
+	if c.replies == 0 || latency < c.least {
+		c.least = latency
+	}
+	c.replies, c.most, c.total = c.replies+1, max(c.most, latency), c.total+latency
+	c.latencies.observe(latency)
 	c.lastOp, c.lastArrival, c.lastLatency = req.op, req.arrived, latency
 	c.lastXid, c.lastZxid = max(c.lastXid, req.xid), max(c.lastZxid, zxid)
 }

@@ -17,7 +17,7 @@ import (
 func newStatusCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "status",
-		Short:   "Show the nodes, and whether the cluster has settled",
+		Short:   "Show the nodes, what is wrong and what to do",
 		Example: "  dynctl status\n  dynctl status --json | jq .settled",
 		Args:    cobra.ExactArgs(0),
 		RunE: a.run(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -57,8 +57,9 @@ func printStatus(w io.Writer, cluster status.Cluster) {
 			fmt.Fprintln(w, " ", printable(reason))
 		}
 	}
-	if len(cluster.Advice) > 0 {
-		fmt.Fprintf(w, "\n%s\n", strings.Join(cluster.Advice, "\n"))
+	fmt.Fprintln(w, "\nhealth:", cluster.Health)
+	for _, line := range cluster.Advice {
+		fmt.Fprintln(w, "-", printable(line))
 	}
 }
 

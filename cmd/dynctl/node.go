@@ -17,7 +17,8 @@ import (
 )
 
 func newNodeCommand(a *app) *cobra.Command {
-	return newGroup("node", "Take nodes out of the cluster; starting one with --join adds it", newNodeRemoveCommand(a), newNodeCancelCommand(a))
+	return newGroup("node", "Stop or take out nodes; starting one with --join adds it",
+		newNodeCanStopCommand(a), newNodeRemoveCommand(a), newNodeCancelCommand(a))
 }
 
 func newNodeRemoveCommand(a *app) *cobra.Command {

@@ -21,6 +21,8 @@ var httpTable = [][2]string{
 	{"GET /readyz", ""},
 	{"GET /v1/openapi.json", ""},
 	{"GET /v1/status", "read cluster"},
+	{"GET /v1/traffic", "read cluster"},
+	{"GET /v1/nodes/none/can-stop", "read cluster"},
 	{"GET /v1/ring", "read cluster"},
 	{"GET /metrics", "read cluster"},
 	{"GET /v1/repair", "read cluster"},

@@ -21,6 +21,13 @@ paths:
       responses:
         "200": {description: The cluster, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/traffic:
+    get:
+      operationId: traffic
+      summary: What the nodes in reach have served since each started; needs no quorum
+      responses:
+        "200": {description: The counts, content: {application/json: {schema: {$ref: "#/components/schemas/Traffic"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/ring:
     get:
       operationId: ring
@@ -51,6 +58,7 @@ components:
           type: object
           description: The change of owners that is under way, if any.
           properties: {progress: {type: number, description: From 0 to 1.}, waits_for: {type: array, items: {type: string}}}
+        health: {enum: [ok, warning, critical], description: Critical when some requests cannot be served.}
         advice: {type: array, items: {type: string}, description: What needs an operator.}
         tables: {type: array, items: {type: object, properties: {name: {type: string}, kind: {enum: [ordered, hashed, cql]}, "n": {type: integer}}}}
         nodes:
@@ -69,7 +77,43 @@ components:
               hints: {type: integer}
               disk_used: {type: integer}
               disk_free: {type: integer}
+              disk_reserve: {type: integer, description: The free space below which it refuses writes.}
+              largest_row: {$ref: "#/components/schemas/Standout"}
+              hot_row: {$ref: "#/components/schemas/Standout"}
+              hot_key: {$ref: "#/components/schemas/Standout"}
               repair: {$ref: "#/components/schemas/Repair"}
+    Standout:
+      type: object
+      description: A row or key that stands out on a node. Bucket and key are left out for a user who may not read them.
+      properties:
+        table: {type: string}
+        bucket: {type: string}
+        key: {type: string, description: "Its start, in quotes and with Go's escapes."}
+        bytes: {type: integer}
+        oversized: {type: boolean}
+        per_second: {type: integer}
+    Traffic:
+      type: object
+      properties:
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              uptime: {type: number, description: In seconds.}
+              http: {$ref: "#/components/schemas/Served"}
+              cql: {$ref: "#/components/schemas/Served"}
+              zookeeper: {$ref: "#/components/schemas/Served"}
+    Served:
+      type: object
+      properties:
+        requests: {type: integer}
+        failures: {type: integer, description: Those that were not the client's fault.}
+        latency:
+          type: [array, "null"]
+          description: How many were answered within each time. The last entry has no time, and counts all that were timed.
+          items: {type: object, properties: {seconds: {type: number}, count: {type: integer}}}
     Ring:
       type: object
       properties:

@@ -7,6 +7,14 @@ paths:
       responses:
         "200": {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/Removal"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/nodes/{name}/can-stop:
+    get:
+      operationId: canStop
+      summary: Whether every quorum holds without a node; needs none itself
+      parameters: [{$ref: "#/components/parameters/node"}]
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Stop"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{name}:
     delete:
       operationId: removeNode
@@ -30,6 +38,12 @@ components:
   parameters:
     node: {name: name, in: path, required: true, schema: {type: string}}
   schemas:
+    Stop:
+      type: object
+      properties:
+        safe: {type: boolean}
+        reasons: {type: array, items: {type: string}, description: Why it is not.}
+        notes: {type: array, items: {type: string}, description: What else stopping the node would do.}
     Removal:
       type: object
       properties:
