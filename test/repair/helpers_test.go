@@ -2,7 +2,6 @@
 package repair
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"dynring/client"
 	"dynring/node"
-	"dynring/record"
 	"dynring/test/sim"
 )
 
@@ -32,45 +30,11 @@ func put(t *testing.T, n *sim.Node, key, value string) {
 
 func keyOf(i int) string { return fmt.Sprint("key", i) }
 
-// records returns all of a node's records, by key.
-func records(n *sim.Node) map[string][]byte {
-	found := map[string][]byte{}
-	snapshot := n.Disk().Snapshot()
-	defer snapshot.Close()
-	snapshot.Scan([]byte{byte(record.KindBucket)}, nil, false, func(key []byte, _ int, value func() ([]byte, error)) bool {
-		found[string(key)], _ = value()
-		return true
-	})
-	return found
-}
-
-// inPlace returns nil if each record is the same on all its owners, and on no other node.
-func inPlace(nodes []*sim.Node) error {
-	m, held := nodes[0].Map(), map[string]map[string][]byte{}
-	for _, n := range nodes {
-		held[n.Config.Name] = records(n)
-	}
-	for name, its := range held {
-		for key, value := range its {
-			var owners []string
-			for _, id := range m.Place(record.Key(key)).Owners {
-				if owners = append(owners, m.Name(id)); !bytes.Equal(value, held[m.Name(id)][key]) {
-					return fmt.Errorf("%q differs between %s and %s", key, name, m.Name(id))
-				}
-			}
-			if !slices.Contains(owners, name) {
-				return fmt.Errorf("%s keeps %q, which belongs to %v", name, key, owners)
-			}
-		}
-	}
-	return nil
-}
-
 func awaitInPlace(t *testing.T, c *sim.Cluster, within time.Duration) {
 	t.Helper()
-	for deadline := time.Now().Add(within); inPlace(c.Running()) != nil; time.Sleep(time.Second) {
+	for deadline := time.Now().Add(within); c.EqualReplicas() != nil; time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
-			require.NoError(t, inPlace(c.Running()))
+			require.NoError(t, c.EqualReplicas())
 		}
 	}
 }
@@ -123,6 +87,6 @@ func values(t *testing.T, n *sim.Node, key string) (all []string) {
 func requireNoRecords(t *testing.T, c *sim.Cluster) {
 	t.Helper()
 	for _, n := range c.Running() {
-		require.Empty(t, records(n), "on %s", n)
+		require.Empty(t, n.Records(), "on %s", n)
 	}
 }

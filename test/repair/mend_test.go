@@ -94,7 +94,7 @@ func TestAKeyWrittenByManyActorsConvergesAndSheds(t *testing.T) {
 			time.Sleep(10 * time.Second)
 		}
 		require.Equal(t, before, repairs())
-		require.NoError(t, inPlace(c.Nodes))
+		require.NoError(t, c.EqualReplicas())
 
 		// A new replica holds the same bytes as the old, retired actors included.
 		c.Add()
@@ -175,7 +175,7 @@ func TestRepairOnDemandReportsEachNode(t *testing.T) {
 		run, err := n.Client.Repair(t.Context(), true, func(run status.RepairRun) { tasks = append(tasks, run.Task) })
 		require.NoError(t, err)
 		require.Contains(t, tasks[1:], status.TaskComparing)
-		require.NoError(t, inPlace(c.Nodes))
+		require.NoError(t, c.EqualReplicas())
 		for i, node := range run.Nodes {
 			require.Equal(t, status.Repaired{Name: c.Nodes[i].Config.Name, Damaged: int64(i % 2), Mended: int64(i % 2), Bytes: node.Bytes}, node)
 		}

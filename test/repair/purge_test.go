@@ -31,7 +31,7 @@ func TestDeletedAndExpiredKeysLeaveNoTraceAndThenNothingHappens(t *testing.T) {
 
 		batch(t, n, client.OpDelete, 0, 200, nil)
 		time.Sleep(purgeTime - time.Second)
-		require.Len(t, records(n), 1)
+		require.Len(t, n.Records(), 1)
 		require.Equal(t, []string{"v"}, values(t, n, "brief"))
 		time.Sleep(purgeTime)
 		requireNoRecords(t, c)
@@ -132,8 +132,8 @@ func TestACopyLeftBehindByAMoveNeverReturns(t *testing.T) {
 			for _, key := range moved {
 				require.Empty(t, values(t, former, key))
 			}
-			require.NoError(t, inPlace(c.Running()))
-			require.Len(t, records(former), 100-len(moved))
+			require.NoError(t, c.EqualReplicas())
+			require.Len(t, former.Records(), 100-len(moved))
 		})
 	}
 }

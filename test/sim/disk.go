@@ -10,6 +10,7 @@ import (
 	"dynring/ring"
 	"dynring/storage"
 	"dynring/storage/disk"
+	"dynring/test/workload"
 	"dynring/topology"
 )
 
@@ -110,12 +111,23 @@ func (n *Node) Map() *topology.Map {
 	return m
 }
 
-func (n *Node) storedMap() (*topology.Map, error) {
-	note, err := n.Disk().ReadNote("cluster-map")
-	if err != nil {
-		return nil, err
+func (n *Node) storedMap() (*topology.Map, error) { return workload.StoredMap(n.Disk()) }
+
+// Records returns all that the node's disk has of buckets and tables, by key.
+func (n *Node) Records() map[string][]byte {
+	found, err := workload.Records(n.Disk())
+	require.NoError(n.c.t, err)
+	return found
+}
+
+// EqualReplicas returns nil if each record of a running node is the same on all its owners,
+// and on no other node.
+func (c *Cluster) EqualReplicas() error {
+	disks := map[string]storage.Disk{}
+	for _, n := range c.Running() {
+		disks[n.Config.Name] = n.Disk()
 	}
-	return topology.Decode(note)
+	return workload.EqualReplicas(disks)
 }
 
 func recordKey(m *topology.Map, bucket, key string) record.Key {

@@ -193,7 +193,7 @@ func TestAMergedPageEndsWhereTheShortestReplyEnds(t *testing.T) {
 			cells, _ := read(t, b, table.Query{RowLimit: 1, Reverse: reverse})
 			require.Equal(t, want, cells)
 			require.Positive(t, b.Metric("dynring_read_repairs_total"))
-			require.Equal(t, records(a), records(b))
+			require.Equal(t, a.Records(), b.Records())
 		})
 	}
 }

@@ -2,9 +2,8 @@
 package tables
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -137,38 +136,15 @@ func requireCount(t *testing.T, c *sim.Cluster, want int) {
 	}
 }
 
-// records returns all that a node's disk has of tables, by key.
-func records(n *sim.Node) map[string][]byte {
-	found := map[string][]byte{}
-	snapshot := n.Disk().Snapshot()
-	defer snapshot.Close()
-	snapshot.Scan([]byte{byte(record.KindTable)}, []byte{byte(record.KindTable) + 1}, false, func(key []byte, _ int, value func() ([]byte, error)) bool {
-		found[string(key)], _ = value()
-		return true
-	})
-	return found
-}
-
-// inPlace returns nil if each record is the same on all its owners and on no other node,
-// and if there are as many as wanted, unless that is negative.
+// inPlace returns nil if the replicas are equal, and if there are as many records as wanted,
+// unless that is negative.
 func inPlace(c *sim.Cluster, want int) error {
-	m, held := c.Running()[0].Map(), map[string]map[string][]byte{}
-	for _, n := range c.Running() {
-		held[n.Config.Name] = records(n)
+	if err := c.EqualReplicas(); err != nil {
+		return err
 	}
-	distinct := map[string]bool{}
-	for holder, its := range held {
-		for key, value := range its {
-			var owners []string
-			for _, id := range m.Place(record.Key(key)).Owners {
-				if owners = append(owners, m.Name(id)); !bytes.Equal(value, held[m.Name(id)][key]) {
-					return fmt.Errorf("%q differs between %s and %s", key, holder, m.Name(id))
-				}
-			}
-			if distinct[key] = true; !slices.Contains(owners, holder) || !m.InUse(record.Key(key)) {
-				return fmt.Errorf("%s keeps %q, which is dropped or belongs to %v", holder, key, owners)
-			}
-		}
+	distinct := map[string][]byte{}
+	for _, n := range c.Running() {
+		maps.Copy(distinct, n.Records())
 	}
 	if want >= 0 && len(distinct) != want {
 		return fmt.Errorf("there are %d records, not %d", len(distinct), want)

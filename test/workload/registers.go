@@ -105,14 +105,14 @@ func (r *Registers) Check(ctx context.Context, c *client.Client) error {
 	}
 	for key, err := range c.Keys(ctx, r.Bucket, client.ListOptions{Limit: 5}) {
 		if err != nil {
-			return errors.Join(append(r.violations, err)...)
+			return errors.Join(r.verdict(), err)
 		}
 		listed = append(listed, key)
 	}
 	if slices.Sort(listed); !slices.Equal(live, listed) {
 		r.violated("the live keys are %v, and the listing has %v", live, listed)
 	}
-	return errors.Join(r.violations...)
+	return r.verdict()
 }
 
 var register = porcupine.Model{
@@ -147,7 +147,7 @@ func describe(history []access) string {
 		if a.write {
 			verb = "set"
 		}
-		fmt.Fprintf(&b, "  %s [%d, %d] %s %q: %s\n", a.at.UTC().Format("15:04:05.000"), a.start, a.end, verb, a.value, a.outcome)
+		fmt.Fprintf(&b, "  %s [%d, %d] %s %q: %s\n", clock(a.at), a.start, a.end, verb, a.value, a.outcome)
 	}
 	return b.String()
 }

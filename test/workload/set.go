@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -86,5 +85,5 @@ func (s *Set) Check(ctx context.Context, c *client.Client) error {
 			s.violated("%s cannot be read at the end: %w", setKey(number), err)
 		}
 	}
-	return errors.Join(s.violations...)
+	return s.verdict()
 }

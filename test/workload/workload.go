@@ -62,19 +62,20 @@ const (
 	done    outcome = iota
 	refused         // it must never take effect
 	unknown         // it may take effect at any later time
+	denied          // its condition did not hold, and it had no effect
 )
 
-func (o outcome) String() string { return [...]string{"done", "refused", "unknown"}[o] }
+func (o outcome) String() string { return [...]string{"done", "refused", "unknown", "denied"}[o] }
 
-// Counts are requests by outcome.
-type Counts struct{ Done, Refused, Unknown int }
+// Counts are requests by outcome. Denied are those whose condition did not hold.
+type Counts struct{ Done, Refused, Unknown, Denied int }
 
 // journal is what every workload keeps.
 type journal struct {
 	ticks atomic.Int64 // orders events exactly, even at one instant of a fake clock
 
 	mu         sync.Mutex
-	counts     [3]int
+	counts     [4]int
 	violations []error
 }
 
@@ -87,6 +88,14 @@ func (j *journal) violated(format string, args ...any) {
 		j.violations = append(j.violations, fmt.Errorf(format, args...))
 	}
 }
+
+func (j *journal) verdict() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return errors.Join(j.violations...)
+}
+
+func clock(t time.Time) string { return t.UTC().Format("15:04:05.000") }
 
 // judge counts a reply. No fault excuses one that blames the request or the server's code.
 func (j *journal) judge(err error) (o outcome) {
@@ -101,6 +110,18 @@ func (j *journal) judge(err error) (o outcome) {
 	if answered && reply.Status == http.StatusInternalServerError || o == refused && !client.Temporary(err) && !errors.Is(err, client.ErrDiskFull) {
 		j.violated("unexpected reply: %w", err)
 	}
+	return j.count(o)
+}
+
+// judgeCondition is judge for a request that has a condition.
+func (j *journal) judgeCondition(err error) outcome {
+	if errors.Is(err, client.ErrConflict) || errors.Is(err, client.ErrPreconditionFailed) {
+		return j.count(denied)
+	}
+	return j.judge(err)
+}
+
+func (j *journal) count(o outcome) outcome {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.counts[o]++
@@ -111,5 +132,5 @@ func (j *journal) judge(err error) (o outcome) {
 func (j *journal) Counts() Counts {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return Counts{j.counts[done], j.counts[refused], j.counts[unknown]}
+	return Counts{j.counts[done], j.counts[refused], j.counts[unknown], j.counts[denied]}
 }
