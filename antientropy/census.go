@@ -47,8 +47,8 @@ func (x *index) beginCensus(lower, upper []byte, trees ...*tree) *census {
 
 // endCensus calls use before the census has missed any write, and while nobody cuts leaves.
 func (x *index) endCensus(c *census, use func()) {
-	x.shape <- struct{}{}
-	defer x.shape.release()
+	x.shape.Take()
+	defer x.shape.Release()
 	x.locked(func() {
 		x.forget(c)
 		use()

@@ -44,32 +44,3 @@ func (g *gauge) await(ctx context.Context, least uint64) error {
 		}
 	}
 }
-
-// turn is a lock that may be held across I/O: unlike a mutex, it can be given up on, and
-// it lets a fake clock advance.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turn) release() { <-t }
-
-// nudge wakes the loop that waits on it, now or the next time that it does.
-type nudge chan struct{}
-
-func newNudge() nudge { return make(nudge, 1) }
-
-func (n nudge) send() {
-	select {
-	case n <- struct{}{}:
-	default:
-	}
-}

@@ -11,15 +11,16 @@ import (
 	"dynring/record"
 	"dynring/storage"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // index keeps a tree in step with the store. The tree lives in memory, and is built by
 // reading the store after each start.
 type index struct {
 	*Repairer
-	current gauge // the newest epoch by whose classes the tree counts
-	shape   turn  // held while leaves are cut, and by whoever relies on their edges
-	wake    nudge
+	current gauge     // the newest epoch by whose classes the tree counts
+	shape   wait.Turn // held while leaves are cut, and by whoever relies on their edges
+	wake    wait.Signal
 	scrubs  scrubs
 
 	mu       sync.Mutex
@@ -27,7 +28,7 @@ type index struct {
 	censuses []*census
 }
 
-func (x *index) init(r *Repairer) { x.Repairer, x.shape, x.wake = r, newTurn(), newNudge() }
+func (x *index) init(r *Repairer) { x.Repairer, x.shape, x.wake = r, wait.NewTurn(), wait.NewSignal() }
 
 // observe runs for every write that the node commits.
 func (x *index) observe(key []byte, before, after storage.Stored) {
@@ -42,7 +43,7 @@ func (x *index) observe(key []byte, before, after storage.Stored) {
 	}
 	x.mu.Lock()
 	if x.tree != nil && x.tree.add(key, change) {
-		x.wake.send()
+		x.wake.Raise()
 	}
 	for _, c := range x.censuses {
 		c.follow(key, change)
@@ -135,11 +136,11 @@ func (x *index) trim(l *leaves, leaf *leaf) bool {
 	}
 	start := time.Now()
 	edge := x.walkNow(r.lower, r.upper, leafWeight, everything, func(storage.Item) {})
-	if edge == nil || x.shape.take(x.ctx) != nil {
+	if edge == nil || x.shape.TakeWithin(x.ctx) != nil {
 		return false
 	}
 	x.cut(r.space(), edge)
-	x.shape.release()
+	x.shape.Release()
 	return x.pacer.rest(x.ctx, start) == nil
 }
 
@@ -187,11 +188,11 @@ func (x *index) tallies(ctx context.Context, epoch uint64, regions []region) ([]
 		sum := func() { tallies = append(tallies, x.tree.tally(r)) }
 		if r.class != ordered {
 			x.locked(sum)
-		} else if err = x.shape.take(ctx); err == nil {
+		} else if err = x.shape.TakeWithin(ctx); err == nil {
 			start := time.Now()
 			cutLower, cutUpper := x.cut(r.space(), r.lower), x.cut(r.space(), r.upper)
 			x.locked(sum)
-			if x.shape.release(); cutLower || cutUpper {
+			if x.shape.Release(); cutLower || cutUpper {
 				err = x.pacer.rest(ctx, start)
 			}
 		}

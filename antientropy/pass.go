@@ -29,7 +29,7 @@ const (
 // passes compares this node with the others that own what it owns.
 type passes struct {
 	*Repairer
-	turn    turn // held during a pass
+	turn    wait.Turn // held during a pass
 	started time.Time
 
 	mu       sync.Mutex
@@ -50,7 +50,7 @@ type peer struct {
 }
 
 func (p *passes) init(r *Repairer) {
-	p.Repairer, p.turn, p.started, p.peers = r, newTurn(), time.Now(), map[topology.NodeID]*peer{}
+	p.Repairer, p.turn, p.started, p.peers = r, wait.NewTurn(), time.Now(), map[topology.NodeID]*peer{}
 }
 
 // Pass compares this node with every other replica now, and fetches what it lacks. When it
@@ -161,10 +161,10 @@ func (p *passes) run(ctx context.Context, m *topology.Map, peers []topology.Node
 	if err := p.index.current.await(ctx, m.Epoch); err != nil {
 		return err
 	}
-	if err := p.turn.take(ctx); err != nil {
+	if err := p.turn.TakeWithin(ctx); err != nil {
 		return err
 	}
-	defer p.turn.release()
+	defer p.turn.Release()
 	p.locked(func() { p.running, p.progress = true, 0 })
 	defer p.locked(func() { p.running = false })
 

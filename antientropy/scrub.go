@@ -56,7 +56,7 @@ func (r *Repairer) Scrub(ctx context.Context) error {
 		x.scrubs.requested++
 		request = x.scrubs.requested
 	})
-	x.wake.send()
+	x.wake.Raise()
 	return x.scrubs.served.await(ctx, request)
 }
 

@@ -31,11 +31,10 @@ func (c *Cluster) Change(ctx context.Context, edit func(*topology.Map) error) (*
 }
 
 func (c *Cluster) commit(ctx context.Context, edit func(*topology.Map) error) (_ *topology.Map, changed bool, err error) {
-	release, err := c.changing.takeOrGiveUp(ctx)
-	if err != nil {
+	if err := c.changing.TakeWithin(ctx); err != nil {
 		return nil, false, quorum.Errorf(quorum.ErrOverloaded, "too many changes of the cluster map wait; try again")
 	}
-	defer release()
+	defer c.changing.Release()
 	if err := c.cfg.Consensus.Barrier(ctx); err != nil {
 		return nil, false, err
 	}

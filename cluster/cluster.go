@@ -16,6 +16,7 @@ import (
 	"dynring/storage"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 // Consensus is the way to ZAB. Its errors have the kinds of package quorum.
@@ -70,12 +71,12 @@ type Cluster struct {
 	reporters []func(*Report)
 	started   time.Time
 
-	notes    turn // orders writes of notes and so installs of maps; guards identity
+	notes    wait.Turn // orders writes of notes and so installs of maps; guards identity
 	identity Identity
-	changing turn // one change of the map at a time
-	fetching turn // one fetch of the map at a time
+	changing wait.Turn // one change of the map at a time
+	fetching wait.Turn // one fetch of the map at a time
 	offered  atomic.Pointer[[]byte]
-	news     chan struct{} // from gossip or ZAB
+	news     wait.Signal // from gossip or ZAB
 
 	waitingFor atomic.Pointer[string] // while the node forms or joins
 	wasReady   atomic.Bool
@@ -89,30 +90,12 @@ type Cluster struct {
 	tasks  sync.WaitGroup
 }
 
-// turn is a lock that may be held while waiting. A fake clock stands still while
-// anything waits for a mutex.
-type turn chan struct{}
-
-func (t turn) take() (release func()) {
-	t <- struct{}{}
-	return func() { <-t }
-}
-
-func (t turn) takeOrGiveUp(ctx context.Context) (release func(), err error) {
-	select {
-	case t <- struct{}{}:
-		return func() { <-t }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
 // New returns a cluster that is idle until Start.
 func New(cfg Config) *Cluster {
 	c := &Cluster{
 		cfg: cfg, self: cfg.Folder.ID, identity: cfg.Folder.Identity, started: time.Now(),
-		notes: make(turn, 1), changing: make(turn, 1), fetching: make(turn, 1),
-		news: make(chan struct{}, 1), ended: make(chan error, 1),
+		notes: wait.NewTurn(), changing: wait.NewTurn(), fetching: wait.NewTurn(),
+		news: wait.NewSignal(), ended: make(chan error, 1),
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.fetched.Store(&fetchState{})
@@ -132,7 +115,8 @@ func (c *Cluster) Open() error {
 	c.handle(transport.MethodClock, c.serveClock)
 	c.cfg.Transport.HandleStream(transport.ServiceJoin, c.serveJoin)
 	if m := c.cfg.Folder.Map; m != nil {
-		defer c.notes.take()()
+		c.notes.Take()
+		defer c.notes.Release()
 		return c.goBy(m)
 	}
 	return nil
@@ -171,7 +155,8 @@ func (c *Cluster) Drain() { c.draining.Store(true) }
 func (c *Cluster) Close() {
 	c.cancel()
 	c.tasks.Wait()
-	c.notes.take()() // a write under way ends; later ones see ctx
+	c.notes.Take() // a write under way ends; later ones see ctx
+	c.notes.Release()
 }
 
 // OnGossip hears of a node that has appeared, changed or died.
@@ -183,12 +168,5 @@ func (c *Cluster) OnGossip(n gossip.Node) {
 			c.cfg.Transport.Connect(n.ID)
 		}
 	}
-	c.nudge()
-}
-
-func (c *Cluster) nudge() {
-	select {
-	case c.news <- struct{}{}:
-	default:
-	}
+	c.news.Raise()
 }

@@ -21,7 +21,7 @@ var ErrOutdated = errors.New("the data folder is older than deletes that the clu
 // Offer takes a map that ZAB has committed. It does not block.
 func (c *Cluster) Offer(encoded []byte) {
 	c.offered.Store(&encoded)
-	c.nudge()
+	c.news.Raise()
 }
 
 // adoptOffer goes by the last map offered, if that is newer.
@@ -52,7 +52,8 @@ func (c *Cluster) adoptEncoded(encoded []byte) error {
 
 // adopt stores a map and goes by it, unless it is no newer or has no place for this node.
 func (c *Cluster) adopt(m *topology.Map) error {
-	defer c.notes.take()()
+	c.notes.Take()
+	defer c.notes.Release()
 	old := c.cfg.Maps.Current()
 	if old != nil && m.Epoch <= old.Epoch {
 		return nil
@@ -105,7 +106,7 @@ func (c *Cluster) goBy(m *topology.Map) error {
 	for _, id := range peers {
 		c.cfg.Transport.Connect(id)
 	}
-	c.nudge()
+	c.news.Raise()
 	if old != nil {
 		c.logChanges(old, m)
 		c.cfg.Consensus.SetPeers(peers)
@@ -164,11 +165,10 @@ func (c *Cluster) CatchUp(ctx context.Context, from topology.NodeID, epoch uint6
 	if !behind() {
 		return nil
 	}
-	release, err := c.fetching.takeOrGiveUp(ctx)
-	if err != nil {
+	if err := c.fetching.TakeWithin(ctx); err != nil {
 		return err
 	}
-	defer release()
+	defer c.fetching.Release()
 	if err := c.adoptOffer(); err != nil || !behind() {
 		return err
 	}

@@ -110,7 +110,8 @@ func holdsRecords(disk storage.Disk) (found bool) {
 
 // remember changes the identity, durably.
 func (c *Cluster) remember(change func(*Identity)) error {
-	defer c.notes.take()()
+	c.notes.Take()
+	defer c.notes.Release()
 	return c.rememberLocked(change)
 }
 

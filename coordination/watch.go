@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"dynring/coordination/tree"
+	"dynring/wait"
 )
 
 // WatchMode is a set of the ways in which a watcher follows one path. Each is independent.
@@ -74,15 +75,10 @@ func (s *Service) Changes(path string) (changed <-chan struct{}, stop func()) {
 	return w, func() { s.Forget(w) }
 }
 
-type signal chan struct{}
+type signal wait.Signal
 
 // Notify implements Watcher.
-func (s signal) Notify(tree.Event) {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
+func (s signal) Notify(tree.Event) { wait.Signal(s).Raise() }
 
 // watches holds this node's watches, which are not replicated.
 type watches struct {

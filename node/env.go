@@ -8,6 +8,7 @@ import (
 
 	"dynring/coordination/zab"
 	"dynring/storage"
+	"dynring/storage/disk"
 	"dynring/transport"
 )
 
@@ -26,7 +27,7 @@ type Env struct {
 func SystemEnv(log *slog.Logger) Env {
 	return Env{
 		OpenDisk: func(dataDir string) (storage.Disk, error) { return storage.OpenFolder(dataDir, log) },
-		OpenLog:  func(dataDir string) zab.FS { return zab.DirFS(filepath.Join(dataDir, "zab")) },
+		OpenLog:  func(dataDir string) zab.FS { return disk.Dir(filepath.Join(dataDir, "zab")) },
 		Network:  transport.System{},
 		Now:      time.Now,
 		Random:   rand.Uint64,

@@ -18,6 +18,7 @@ import (
 	"dynring/storage"
 	"dynring/topology"
 	"dynring/transport"
+	"dynring/wait"
 )
 
 // A hint is a record kept for an owner that missed it, under
@@ -38,8 +39,8 @@ var errHintsFull = Errorf(ErrUnavailable, "no room for more hints")
 type hints struct {
 	*Engine
 	arriving atomic.Int64 // not yet durable
-	wake     chan struct{}
-	turn     chan struct{} // held while delivering
+	wake     wait.Signal
+	turn     wait.Turn // held while delivering
 
 	mu     sync.Mutex
 	counts map[topology.NodeID]int64
@@ -52,7 +53,7 @@ func hintKey(owner topology.NodeID, key []byte) []byte {
 
 func (h *hints) open(e *Engine) {
 	h.Engine, h.counts = e, map[topology.NodeID]int64{}
-	h.wake, h.turn = make(chan struct{}, 1), make(chan struct{}, 1)
+	h.wake, h.turn = wait.NewSignal(), wait.NewTurn()
 	e.cfg.Store.Scan([]byte{hintTag}, []byte{hintTag + 1}, func(item storage.Item) bool {
 		h.count(item.Key, 1, len(item.Key)+item.Size)
 		return true
@@ -73,10 +74,7 @@ func (h *hints) count(key []byte, change, bytes int) {
 	defer h.mu.Unlock()
 	h.counts[topology.NodeID(binary.BigEndian.Uint64(key[1:]))] += int64(change)
 	h.bytes += int64(bytes)
-	select {
-	case h.wake <- struct{}{}:
-	default:
-	}
+	h.wake.Raise()
 }
 
 // Hints returns how many hints this node keeps, and their bytes.
@@ -171,12 +169,10 @@ func (h *hints) owners() []topology.NodeID {
 // delivered. It happens by itself too.
 func (e *Engine) DeliverHints(ctx context.Context) error {
 	h := &e.hints
-	select {
-	case h.turn <- struct{}{}:
-		defer func() { <-h.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := h.turn.TakeWithin(ctx); err != nil {
+		return err
 	}
+	defer h.turn.Release()
 	var failures []error
 	for _, owner := range h.owners() {
 		var err error

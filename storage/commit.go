@@ -121,10 +121,7 @@ func (s *Store) enqueue(changes []change, apply Apply, done func(error)) (queued
 			s.add(b, &changes[i])
 		}
 	}
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	s.wake.Raise()
 	return true, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/google/btree"
 
 	"dynring/storage/disk"
+	"dynring/wait"
 )
 
 const (
@@ -36,13 +37,11 @@ type Journaled struct {
 	skipFrom uint64
 	log      *slog.Logger
 
-	// Both are held while waiting for the disk, so they are channels: a fake clock stands
-	// still while anything waits for a mutex.
-	writing  chan struct{} // guards files and skipFrom
-	toTable  chan struct{} // the table takes one commit at a time
-	begun    chan struct{} // a chapter has its first entry
-	closed   chan struct{} // a chapter waits to be handed on
-	handedOn chan struct{} // an attempt at that has ended
+	writing  wait.Turn   // guards files and skipFrom
+	toTable  wait.Turn   // the table takes one commit at a time
+	begun    wait.Signal // a chapter has its first entry
+	closed   wait.Signal // a chapter waits to be handed on
+	handedOn wait.Signal // an attempt at that has ended
 	stop     chan struct{}
 	stopped  sync.WaitGroup
 
@@ -65,8 +64,8 @@ func newEntryTree() *btree.BTreeG[Entry] {
 // Closing the result closes the table.
 func OpenJournal(table Disk, folder disk.FS, log *slog.Logger) (*Journaled, error) {
 	j := &Journaled{
-		Disk: table, log: log, writing: make(chan struct{}, 1), toTable: make(chan struct{}, 1),
-		begun: make(chan struct{}, 1), closed: make(chan struct{}, 1), handedOn: make(chan struct{}, 1), stop: make(chan struct{}),
+		Disk: table, log: log, writing: wait.NewTurn(), toTable: wait.NewTurn(),
+		begun: wait.NewSignal(), closed: wait.NewSignal(), handedOn: wait.NewSignal(), stop: make(chan struct{}),
 	}
 	done, err := readBookmark(table)
 	if err != nil {
@@ -98,17 +97,10 @@ func (c *chapter) add(entries []Entry) {
 	}
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 // Commit implements Disk.
 func (j *Journaled) Commit(entries []Entry) error {
-	j.writing <- struct{}{}
-	defer func() { <-j.writing }()
+	j.writing.Take()
+	defer j.writing.Release()
 	if j.maySkip(entries) {
 		return j.commitToTable(entries)
 	}
@@ -126,7 +118,7 @@ func (j *Journaled) Commit(entries []Entry) error {
 	j.open.add(entries)
 	j.mu.Unlock()
 	if first {
-		signal(j.begun)
+		j.begun.Raise()
 	}
 	return nil
 }
@@ -142,8 +134,8 @@ func (j *Journaled) maySkip(entries []Entry) bool {
 }
 
 func (j *Journaled) commitToTable(entries []Entry) error {
-	j.toTable <- struct{}{}
-	defer func() { <-j.toTable }()
+	j.toTable.Take()
+	defer j.toTable.Release()
 	return j.Disk.Commit(entries)
 }
 
@@ -174,14 +166,14 @@ func (j *Journaled) turn() error {
 	j.last, j.open = j.open, &chapter{j.open.number + 1, newEntryTree()}
 	j.mu.Unlock()
 	j.files.begin(j.open.number)
-	signal(j.closed)
+	j.closed.Raise()
 	return nil
 }
 
 // flush returns once the table has all that was committed.
 func (j *Journaled) flush() error {
-	j.writing <- struct{}{}
-	defer func() { <-j.writing }()
+	j.writing.Take()
+	defer j.writing.Release()
 	if err := j.turn(); err != nil {
 		return err
 	}
@@ -199,16 +191,16 @@ func (j *Journaled) ageLoop() {
 		select {
 		case <-time.After(chapterAge):
 		case <-j.begun: // it has filled up by itself
-			signal(j.begun)
+			j.begun.Raise()
 			continue
 		case <-j.stop:
 			return
 		}
-		j.writing <- struct{}{}
+		j.writing.Take()
 		if err := j.turn(); err != nil {
-			signal(j.begun)
+			j.begun.Raise()
 		}
-		<-j.writing
+		j.writing.Release()
 	}
 }
 
@@ -230,9 +222,9 @@ func (j *Journaled) handOnLoop() {
 		j.mu.Unlock()
 		if err != nil {
 			j.log.Error("cannot write to the disk", "error", err)
-			time.AfterFunc(time.Second, func() { signal(j.closed) })
+			time.AfterFunc(time.Second, j.closed.Raise)
 		}
-		signal(j.handedOn)
+		j.handedOn.Raise()
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+
+	"dynring/wait"
 )
 
 // Refusals, after which nothing was changed.
@@ -49,13 +51,12 @@ type Store struct {
 	queued  int64    // bytes in batches and in the commit under way
 	free    int64
 	closed  bool
-	wake    chan struct{}
+	wake    wait.Signal
 	cancel  context.CancelFunc
 	tasks   sync.WaitGroup
 
 	// quiet is held from the start of a commit until its observers have heard of it.
-	// It is a channel because a fake clock stands still while anything waits for a mutex.
-	quiet     chan struct{}
+	quiet     wait.Turn
 	observers []Observer
 }
 
@@ -71,7 +72,7 @@ func Open(disk Disk, cfg Config) (*Store, error) {
 	}
 	s := &Store{
 		disk: disk, cfg: cfg, cache: newCache(cfg.CacheSize), pending: map[string]*pendingKey{}, free: free,
-		wake: make(chan struct{}, 1), quiet: make(chan struct{}, 1),
+		wake: wait.NewSignal(), quiet: wait.NewTurn(),
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel = cancel
@@ -105,8 +106,8 @@ func (s *Store) Observe(o Observer) {
 // BetweenCommits runs f while the disk holds exactly what the observers have heard of.
 // Commits wait for it.
 func (s *Store) BetweenCommits(f func()) {
-	s.quiet <- struct{}{}
-	defer func() { <-s.quiet }()
+	s.quiet.Take()
+	defer s.quiet.Release()
 	f()
 }
 

@@ -11,6 +11,7 @@ import (
 	"dynring/record"
 	"dynring/status"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 const hashedSegments = 64
@@ -18,15 +19,15 @@ const hashedSegments = 64
 // ledger knows roughly what this node holds of each table, and where a survey is needed.
 // It lives in memory: a node that starts surveys everything once.
 type ledger struct {
-	wake chan struct{}
-	turn chan struct{} // held while surveying
+	wake wait.Signal
+	turn wait.Turn // held while surveying
 
 	mu       sync.Mutex
 	schema   *Schema
 	accounts map[record.Space]*account
 }
 
-func newLedger() ledger { return ledger{wake: make(chan struct{}, 1), turn: make(chan struct{}, 1)} }
+func newLedger() ledger { return ledger{wake: wait.NewSignal(), turn: wait.NewTurn()} }
 
 // account is one table's segments, in order.
 type account struct {
@@ -120,10 +121,7 @@ func (l *ledger) note(key record.Key, before, after []byte) {
 	g.drift += int64(len(after) - len(before) + len(key)*(min(len(after), 1)-min(len(before), 1)))
 	head := a.table.isHead(position)
 	g.hiding, g.headWritten = g.hiding || head || f.versioned, g.headWritten || head
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	l.wake.Raise()
 }
 
 // filteredModel spares a read the look-up of its row's head where no row has one.

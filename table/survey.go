@@ -73,12 +73,10 @@ func (s *Store) Reclaim(ctx context.Context) error {
 // surveyAll surveys the segments that are new or needy.
 func (s *Store) surveyAll(ctx context.Context, needy func(*segment) bool) error {
 	l := &s.ledger
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := l.turn.TakeWithin(ctx); err != nil {
+		return err
 	}
+	defer l.turn.Release()
 	schema, err := s.Schema()
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // link is a connection on which both nodes make calls.
@@ -18,7 +19,7 @@ type link struct {
 	peer topology.NodeID
 	conn net.Conn
 	born time.Time
-	wake chan struct{}
+	wake wait.Signal
 	done chan struct{}
 
 	leaving    atomic.Bool  // the peer has said goodbye, or the link is closed
@@ -43,7 +44,7 @@ type openCall struct {
 func newLink(t *Transport, peer topology.NodeID, conn net.Conn) *link {
 	return &link{
 		t: t, peer: peer, conn: conn, born: time.Now(),
-		wake: make(chan struct{}, 1), done: make(chan struct{}), calls: map[uint32]openCall{},
+		wake: wait.NewSignal(), done: make(chan struct{}), calls: map[uint32]openCall{},
 	}
 }
 
@@ -147,10 +148,7 @@ var (
 // queue adds a frame. The caller holds mu.
 func (l *link) queue(m Method, id uint32, parts [][]byte) {
 	l.out = appendFrame(l.out, m, id, parts)
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	l.wake.Raise()
 }
 
 func (l *link) call(m Method, timed bool, done func([]byte, error), parts [][]byte) (id uint32, err error) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dynring/topology"
+	"dynring/wait"
 )
 
 const (
@@ -24,7 +25,7 @@ type peer struct {
 	t      *Transport
 	id     topology.NodeID
 	link   atomic.Pointer[link]
-	nudged chan struct{}
+	nudged wait.Signal
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -38,13 +39,6 @@ func (p *peer) links() []*link {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.DeleteFunc([]*link{p.link.Load(), p.spare}, func(l *link) bool { return l == nil })
-}
-
-func (p *peer) nudge() {
-	select {
-	case p.nudged <- struct{}{}:
-	default:
-	}
 }
 
 func (p *peer) dialLoop() {
@@ -100,6 +94,6 @@ func (p *peer) attach(conn net.Conn) {
 		l.run(p.ctx)
 		p.link.CompareAndSwap(l, nil)
 		time.Sleep(firstRedial) // a peer that hangs up at once must not cause a storm
-		p.nudge()
+		p.nudged.Raise()
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // Why a call failed. Only after ErrNotSent is it sure that the peer did nothing.
@@ -174,7 +175,7 @@ func (t *Transport) Close() {
 }
 
 // Connect keeps a connection to the node from now on, and tries at once if there is none.
-func (t *Transport) Connect(to topology.NodeID) { t.peer(to).nudge() }
+func (t *Transport) Connect(to topology.NodeID) { t.peer(to).nudged.Raise() }
 
 // Suspect drops the connection to a node that gossip has given up on, unless it is talking.
 func (t *Transport) Suspect(id topology.NodeID) {
@@ -200,7 +201,7 @@ func (t *Transport) peer(id topology.NodeID) *peer {
 	defer t.mu.Unlock()
 	p := (*t.peers.Load())[id]
 	if p == nil {
-		p = &peer{t: t, id: id, nudged: make(chan struct{}, 1)}
+		p = &peer{t: t, id: id, nudged: wait.NewSignal()}
 		p.ctx, p.cancel = context.WithCancel(t.ctx)
 		peers := maps.Clone(*t.peers.Load())
 		peers[id] = p

@@ -1,4 +1,4 @@
-// Package wait pauses for as long as a context allows.
+// Package wait has the ways in which goroutines wait: for a time, a signal or their turn.
 package wait
 
 import (

@@ -44,7 +44,7 @@ func (r *request) parse(text string) (*query.Statement, error) {
 	if err := r.in.Err(); err != nil {
 		return nil, err
 	}
-	return r.conn.server.Engine.PrepareFor(&r.conn.login, r.options.Keyspace, text)
+	return r.conn.server.Engine.Prepare(&r.conn.login, r.options.Keyspace, text)
 }
 
 func (r *request) query() error {

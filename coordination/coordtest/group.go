@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dynring/coordination"
-	"dynring/coordination/zab"
 	"dynring/coordination/zab/zabtest"
 	"dynring/storage/disk"
 	"dynring/topology"
@@ -48,7 +47,7 @@ func Start(t testing.TB, o Options) *Group {
 	}
 	for i := range o.Nodes {
 		id := topology.NodeID(i + 1)
-		g.ids, g.Nodes = append(g.ids, id), append(g.Nodes, &Node{ID: id, Disk: zab.NewMemFS(), group: g})
+		g.ids, g.Nodes = append(g.ids, id), append(g.Nodes, &Node{ID: id, Disk: disk.NewMem(), group: g})
 	}
 	for _, n := range g.Nodes {
 		n.Start()

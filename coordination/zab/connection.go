@@ -10,6 +10,7 @@ import (
 	"dynring/coordination/zab/protocol"
 	"dynring/coordination/zab/store"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 const (
@@ -23,7 +24,7 @@ type connection struct {
 	link   *protocol.Link
 	alive  context.Context
 	hangUp context.CancelFunc
-	wake   signal
+	wake   wait.Signal
 }
 
 // Accept takes over an authenticated connection that a peer has dialed, and returns at once.
@@ -48,14 +49,14 @@ func (n *Node) attend(link *protocol.Link) {
 		c.hangUp()
 		delete(n.connections, link)
 	case c != nil:
-		c.wake.raise()
+		c.wake.Raise()
 	case !link.Closed():
 		n.connect(link, func(ctx context.Context) (net.Conn, error) { return n.config.Dial(ctx, link.Peer) })
 	}
 }
 
 func (n *Node) connect(link *protocol.Link, open func(context.Context) (net.Conn, error)) {
-	c := &connection{Node: n, link: link, wake: make(signal, 1)}
+	c := &connection{Node: n, link: link, wake: wait.NewSignal()}
 	c.alive, c.hangUp = context.WithCancel(n.ctx)
 	n.connections[link] = c
 	n.workers.Go(func() {

@@ -14,6 +14,7 @@ import (
 
 	"dynring/coordination/zab"
 	"dynring/coordination/zab/zabtest"
+	"dynring/storage/disk"
 )
 
 // The clock in these tests is synctest's: it counts waits for timers, and nothing else.
@@ -186,7 +187,7 @@ func TestRecoveredNodeLeadsAloneAndOtherSurvivorsTakeItsHistory(t *testing.T) {
 		seen := g.running[4].Status().Applied
 		g.stop(2, 3)
 
-		require.ErrorContains(t, zab.Recover(zab.NewMemFS(), 1), "no coordination history")
+		require.ErrorContains(t, zab.Recover(disk.NewMem(), 1), "no coordination history")
 		require.NoError(t, zab.Recover(g.disks[1], 1))
 		g.peers = slices.Delete(g.peers, 1, 3)
 		g.start(1)

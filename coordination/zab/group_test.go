@@ -116,7 +116,7 @@ func newGroup(t testing.TB, n network, voters, observers int, newDisk func() zab
 func inMemory(t *testing.T, voters, observers int, test func(*testing.T, *group, *zabtest.Network)) {
 	synctest.Test(t, func(t *testing.T) {
 		n := zabtest.NewNetwork()
-		test(t, newGroup(t, n, voters, observers, func() zab.FS { return zab.NewMemFS() }), n)
+		test(t, newGroup(t, n, voters, observers, func() zab.FS { return disk.NewMem() }), n)
 	})
 }
 

@@ -64,7 +64,7 @@ func (l *loopback) Kill(id topology.NodeID) {
 }
 
 func onLoopback(t testing.TB, voters, observers int) *group {
-	return newGroup(t, &loopback{t: t}, voters, observers, func() zab.FS { return zab.DirFS(t.TempDir()) })
+	return newGroup(t, &loopback{t: t}, voters, observers, func() zab.FS { return disk.Dir(t.TempDir()) })
 }
 
 func TestRealNodesKeepEveryAcknowledgedWriteWhileLeadersComeAndGo(t *testing.T) {

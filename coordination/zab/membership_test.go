@@ -8,6 +8,7 @@ import (
 
 	"dynring/coordination/zab"
 	"dynring/coordination/zab/zabtest"
+	"dynring/storage/disk"
 )
 
 func TestGroupGrowsFromOneVoterAndItsFounderLeaves(t *testing.T) {
@@ -55,7 +56,7 @@ func TestVoterThatLostItsFolderButKeptItsIDDoesNotVote(t *testing.T) {
 		g.stop(3)
 		require.NoError(t, g.settle().write("x"))
 		g.stop(1, 2)
-		g.voters, g.disks[2] = nil, zab.NewMemFS()
+		g.voters, g.disks[2] = nil, disk.NewMem()
 		g.start(2, 3)
 		time.Sleep(time.Minute)
 		require.Equal(t, zab.Looking, g.running[3].Status().Role)

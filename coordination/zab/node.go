@@ -15,6 +15,7 @@ import (
 	"dynring/coordination/zab/protocol"
 	"dynring/coordination/zab/store"
 	"dynring/topology"
+	"dynring/wait"
 )
 
 // Node is one member of the group.
@@ -29,8 +30,8 @@ type Node struct {
 	failed chan error
 
 	workers   sync.WaitGroup
-	wakeLog   signal
-	wakeApply signal
+	wakeLog   wait.Signal
+	wakeApply wait.Signal
 	close     func() error
 
 	status  atomic.Pointer[Status] // changed under mu, by the applier
@@ -41,16 +42,6 @@ type Node struct {
 	connections map[*protocol.Link]*connection
 	requests    requests
 	problems    problems
-}
-
-// signal wakes one goroutine, now or when it next waits.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }
 
 // Open loads the folder, applies what is known to be committed, and starts looking for a
@@ -67,7 +58,7 @@ func Open(c Config) (*Node, error) {
 		c.Log = slog.New(slog.DiscardHandler)
 	}
 	n := &Node{
-		config: c, failed: make(chan error, 1), wakeLog: make(signal, 1), wakeApply: make(signal, 1),
+		config: c, failed: make(chan error, 1), wakeLog: wait.NewSignal(), wakeApply: wait.NewSignal(),
 		connections: map[*protocol.Link]*connection{},
 	}
 	n.status.Store(&Status{})
@@ -168,13 +159,13 @@ func (n *Node) unlock() {
 		return
 	}
 	if n.machine.HasWrite() {
-		n.wakeLog.raise()
+		n.wakeLog.Raise()
 	}
 	for _, link := range n.machine.Changed() {
 		n.attend(link)
 	}
 	if n.machine.HasEvents() {
-		n.wakeApply.raise()
+		n.wakeApply.Raise()
 	}
 }
 
@@ -205,7 +196,7 @@ func (n *Node) sleep(d time.Duration) bool {
 
 // await reports whether the signal came before the context ended. It then lets whatever else
 // is runnable add to the batch, which saves system calls under load and costs nothing at rest.
-func await(ctx context.Context, s signal) bool {
+func await(ctx context.Context, s wait.Signal) bool {
 	select {
 	case <-s:
 		runtime.Gosched()

@@ -22,7 +22,7 @@ func (n *Node) report(problem *error, err error) {
 		return
 	}
 	*problem, n.problems.changed = err, true
-	n.wakeApply.raise()
+	n.wakeApply.Raise()
 	if err != nil {
 		n.config.Log.Error("coordination cannot write to disk, and keeps trying", "error", err)
 	} else {

@@ -72,12 +72,6 @@ var (
 // ErrDamaged is wrapped by Open when the folder may have lost something acknowledged.
 var ErrDamaged = store.ErrDamaged
 
-// DirFS returns the folder at path, which is made if need be and must serve nothing else.
-func DirFS(path string) FS { return disk.Dir(path) }
-
-// NewMemFS returns an empty folder in memory, which can fill up and crash.
-func NewMemFS() *disk.Mem { return disk.NewMem() }
-
 // Txn is a committed transaction.
 type Txn struct {
 	Zxid   Zxid

@@ -17,6 +17,7 @@ import (
 	"dynring/topology"
 	"dynring/transport"
 	"dynring/transport/memnet"
+	"dynring/wait"
 )
 
 // New returns a store without tables, which lasts as long as the test.
@@ -31,7 +32,7 @@ func New(t testing.TB) *table.Store {
 	})
 	require.NoError(t, err)
 
-	c := &cluster{turn: make(chan struct{}, 1)}
+	c := &cluster{turn: wait.NewTurn()}
 	c.maps.Install(topology.Found(1, 3, 3, []topology.Member{{ID: self, Name: "n1"}}))
 	engine := quorum.New(quorum.Config{Self: self, Store: store, Transport: peers, Maps: &c.maps, Timeout: timeout, Log: log})
 	t.Cleanup(engine.Close)
@@ -46,13 +47,13 @@ func New(t testing.TB) *table.Store {
 
 // cluster has one member, whose word is final.
 type cluster struct {
-	turn chan struct{}
+	turn wait.Turn
 	maps quorum.Maps
 }
 
 func (c *cluster) Change(_ context.Context, edit func(*topology.Map) error) (*topology.Map, error) {
-	c.turn <- struct{}{}
-	defer func() { <-c.turn }()
+	c.turn.Take()
+	defer c.turn.Release()
 	m, err := c.maps.Current().Edit(func(m *topology.Map) error {
 		defer m.FinishMove()
 		return edit(m)

@@ -4,16 +4,12 @@ import (
 	"dynring/api/cql/expr"
 	"dynring/api/cql/plan"
 	"dynring/api/cql/schema"
-	"dynring/api/cql/syntax"
 	"dynring/api/cql/types"
 	"dynring/auth"
 )
 
-// The limits of a statement's text and of a result, in bytes.
-const (
-	MaxStatementSize = syntax.MaxSize
-	MaxResultSize    = 128 << 20
-)
+// MaxResultSize is in bytes.
+const MaxResultSize = 128 << 20
 
 // NoTimestamp is Options.Timestamp when the client gave none. Zero is a time like any other.
 const NoTimestamp = plan.NoTimestamp

@@ -136,13 +136,9 @@ type checked struct {
 	columnsChanged bool
 }
 
-// Prepare parses and checks a statement. keyspace is the one in use, if any.
-func (e *Engine) Prepare(keyspace, text string) (*Statement, error) {
-	return e.PrepareFor(nil, keyspace, text)
-}
-
-// PrepareFor is Prepare for a client, who must have the rights that the statement takes.
-func (e *Engine) PrepareFor(login *auth.Login, keyspace, text string) (*Statement, error) {
+// Prepare parses and checks a statement. keyspace is the one in use, if any. login, unless
+// it is nil, must have the rights that the statement takes.
+func (e *Engine) Prepare(login *auth.Login, keyspace, text string) (*Statement, error) {
 	current, err := e.Schema()
 	if err != nil {
 		return nil, err

@@ -71,13 +71,13 @@ func options(values ...[]byte) *query.Options {
 }
 
 func (s *session) prepare(text string) *query.Statement {
-	statement, err := s.Prepare("ks", text)
+	statement, err := s.Prepare(nil, "ks", text)
 	require.NoError(s.t, err, text)
 	return statement
 }
 
 func (s *session) run(text string, o *query.Options) (query.Result, error) {
-	statement, err := s.Prepare("ks", text)
+	statement, err := s.Prepare(nil, "ks", text)
 	if err != nil {
 		return query.Result{}, err
 	}

@@ -125,7 +125,7 @@ func FuzzStatement(f *testing.F) {
 		_, _ = engine.run(text, options()) // some are there to be refused
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		statement, err := engine.Prepare("ks", text)
+		statement, err := engine.Prepare(nil, "ks", text)
 		if err == nil {
 			o := options(make([][]byte, len(statement.Binds))...)
 			for _, bind := range statement.Binds {
