@@ -17,6 +17,7 @@ import (
 
 	"dynring/codec"
 	"dynring/heat"
+	"dynring/kv/limit"
 	"dynring/quorum"
 	"dynring/record"
 	"dynring/ring"
@@ -26,12 +27,12 @@ import (
 // Limits, in bytes where they are sizes.
 const (
 	MaxBucketSize      = record.MaxNameSize
-	MaxKeySize         = 4 << 10
-	MaxValueSize       = 16 << 20
-	MaxContentTypeSize = 1024
-	MaxSiblings        = 100
-	MaxSiblingBytes    = 64 << 20
-	MaxTTL             = 100 * 365 * 24 * time.Hour
+	MaxKeySize         = limit.KeySize
+	MaxValueSize       = limit.ValueSize
+	MaxContentTypeSize = limit.ContentTypeSize
+	MaxSiblings        = limit.Siblings
+	MaxSiblingBytes    = limit.SiblingBytes
+	MaxTTL             = limit.TTL
 )
 
 // NoExpiry as a TTL overrides a bucket's default.

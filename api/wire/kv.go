@@ -6,6 +6,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"dynring/kv/limit"
 )
 
 // The headers of the key routes.
@@ -17,9 +19,9 @@ const (
 
 // The limits that a client can check before it sends anything.
 const (
-	MaxKeySize         = 4 << 10
-	MaxValueSize       = 16 << 20
-	MaxContentTypeSize = 1024
+	MaxKeySize         = limit.KeySize
+	MaxValueSize       = limit.ValueSize
+	MaxContentTypeSize = limit.ContentTypeSize
 	MaxBatchOps        = 1000
 	MaxBatchBytes      = 32 << 20 // of JSON; room for the largest value in base64
 )

@@ -10,6 +10,7 @@ import (
 	"dynring/api/wire"
 	"dynring/client"
 	"dynring/cmd/dynctl/datafile"
+	"dynring/kv/limit"
 )
 
 // visitor is handed each record of a file, or what is wrong with it.
@@ -121,8 +122,7 @@ func ParseTime(field, text string) (time.Time, error) {
 }
 
 func checkExpiry(expires time.Time) error {
-	const longestTTL = 100 * 365 * 24 * time.Hour
-	if !expires.IsZero() && time.Until(expires) > longestTTL {
+	if !expires.IsZero() && time.Until(expires) > limit.TTL {
 		return errors.New("expires is over 100 years away; leave it out to keep the value for ever")
 	}
 	return nil

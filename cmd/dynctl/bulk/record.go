@@ -8,6 +8,7 @@ import (
 
 	"dynring/api/wire"
 	"dynring/client"
+	"dynring/kv/limit"
 )
 
 // record is a key with its value, or with its siblings.
@@ -25,9 +26,6 @@ func (r record) size() int {
 	return size
 }
 
-// The store's limits on the siblings of one key.
-const maxSiblings, maxSiblingBytes = 100, 64 << 20
-
 // check refuses what the store would, before anything is sent.
 func (r record) check() error {
 	if err := checkSizes(r.key, 0); err != nil {
@@ -40,8 +38,8 @@ func (r record) check() error {
 		}
 		total += len(v.Data)
 	}
-	if len(r.values) > maxSiblings || total > maxSiblingBytes {
-		return fmt.Errorf("a key holds at most %d siblings, and %d MiB of them", maxSiblings, maxSiblingBytes>>20)
+	if len(r.values) > limit.Siblings || total > limit.SiblingBytes {
+		return fmt.Errorf("a key holds at most %d siblings, and %d MiB of them", limit.Siblings, limit.SiblingBytes>>20)
 	}
 	return nil
 }
