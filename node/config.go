@@ -108,7 +108,7 @@ func (c Config) Validate() error {
 	check(c.ClientTLS == nil || !c.Plaintext, "--plaintext and --tls-cert rule each other out")
 	if c.Listen.IsValid() && !c.Listen.IsLoopback() {
 		const why = "other machines can reach --listen %s, so it needs "
-		check(c.Secret != nil, why+"--secret-file, with a secret that all nodes share", c.Listen)
+		check(c.Secret != nil, why+"--secret-file, with a secret that all nodes share (dynctl setup writes all such files)", c.Listen)
 		check(c.AdminPassword != "", why+"--admin-password-file", c.Listen)
 		check(c.ClientTLS != nil || c.Plaintext, why+"--tls-cert and --tls-key, or else --plaintext", c.Listen)
 	}

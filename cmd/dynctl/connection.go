@@ -3,14 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"dynring/client"
-	"dynring/cmd/dynctl/datafile"
+	"dynring/cmd/internal/textfile"
 )
 
 // connection holds the flags that say where the cluster is and how to log in.
@@ -43,7 +41,7 @@ func (c *connection) resolve(flags *pflag.FlagSet, getenv func(string) string) (
 	c.Password = getenv("DYNRING_PASSWORD")
 	var err error
 	if c.passwordFile != "" {
-		if c.Password, err = readSmallFile(c.passwordFile); err != nil {
+		if c.Password, err = textfile.Value(c.passwordFile); err != nil {
 			return c.Config, fmt.Errorf("--password-file: %w", err)
 		}
 	}
@@ -51,32 +49,11 @@ func (c *connection) resolve(flags *pflag.FlagSet, getenv func(string) string) (
 		return c.Config, errors.New("--user needs a password; give --password-file or DYNRING_PASSWORD")
 	}
 	if c.caFile != "" {
-		ca, err := readSmallFile(c.caFile)
+		ca, err := textfile.Value(c.caFile)
 		if err != nil {
 			return c.Config, fmt.Errorf("--ca: %w", err)
 		}
 		c.CA = []byte(ca)
 	}
 	return c.Config, nil
-}
-
-// readSmallFile returns a file's text without the space around it. It must hold some.
-func readSmallFile(path string) (string, error) {
-	const limit = 1 << 20
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(datafile.Text(file), limit+1))
-	text := strings.TrimSpace(string(data))
-	switch {
-	case err != nil:
-		return "", err
-	case len(data) > limit:
-		return "", fmt.Errorf("%s is larger than 1 MiB; is it the right file?", path)
-	case text == "":
-		return "", fmt.Errorf("%s is empty", path)
-	}
-	return text, nil
 }

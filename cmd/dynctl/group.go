@@ -1,20 +1,15 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
+
+	"dynring/cmd/internal/cli"
 )
 
-// newGroup returns a command that only holds others. Cobra's own would exit with 0 after a
-// misspelt subcommand.
+// newGroup returns a command that only holds others.
 func newGroup(name, short string, members ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   name + " COMMAND",
-		Short: short,
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return errors.New("a command is missing") },
-	}
+	cmd := &cobra.Command{Use: name + " COMMAND", Short: short}
 	cmd.AddCommand(members...)
+	cli.RequireSubcommand(cmd)
 	return cmd
 }

@@ -12,6 +12,7 @@ import (
 
 	"dynring/api/wire"
 	"dynring/client"
+	"dynring/cmd/internal/textfile"
 )
 
 // stamp is what --json prints of every read and write.
@@ -107,7 +108,7 @@ func (w *writeCommand) addFlags(cmd *cobra.Command) {
 
 func (w *writeCommand) write(send func() (client.Written, error)) (err error) {
 	if w.contextFile != "" {
-		if w.options.Context, err = readSmallFile(w.contextFile); err != nil {
+		if w.options.Context, err = textfile.Value(w.contextFile); err != nil {
 			return misuse("--context-file: %w; dynctl get --context-file writes it", err)
 		}
 	}

@@ -15,10 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"dynring/client"
+	"dynring/cmd/internal/cli"
 )
 
 var commands = []func(*app) *cobra.Command{
 	newStatusCommand,
+	newReadyCommand,
 	newRingCommand,
 	newLocateCommand,
 	newRepairCommand,
@@ -88,7 +90,7 @@ func (a *app) main(ctx context.Context, args []string) int {
 		return 0
 	}
 	if !a.started {
-		fmt.Fprintf(a.stderr, "dynctl: %v\nusage: %s\nsee %s --help\n", err, cmd.UseLine(), cmd.CommandPath())
+		fmt.Fprintf(a.stderr, "dynctl: %v%s\nusage: %s\nsee %s --help\n", err, usageAdvice(err), cmd.UseLine(), cmd.CommandPath())
 		return exitMisuse
 	}
 	exit, ok := errors.AsType[exitError](err)
@@ -98,8 +100,8 @@ func (a *app) main(ctx context.Context, args []string) int {
 	if exit.cause != nil {
 		fmt.Fprintln(a.stderr, "dynctl:", err)
 	}
-	if errors.Is(err, client.ErrUnreachable) && ctx.Err() == nil {
-		fmt.Fprintln(a.stderr, `Is a node running there? --addr names others, and "dynd dev" starts a cluster on this machine.`)
+	if advice := wayOut(err); advice != "" && ctx.Err() == nil {
+		fmt.Fprintln(a.stderr, advice)
 	}
 	return exit.status
 }
@@ -139,6 +141,8 @@ Exit status: 0 done, 1 failed, 2 misuse, 3 not found, 4 siblings, 5 outcome unkn
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(a))
 	}
+	a.completeArguments(root)
+	cli.AddVersionAndCompletion(root)
 	return root
 }
 

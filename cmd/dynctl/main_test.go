@@ -77,17 +77,22 @@ func tempFile(t *testing.T, name, text string) string {
 
 func TestMisuseExitsWith2(t *testing.T) {
 	for command, message := range map[string]string{
-		"stats":                            "status",
-		"get b":                            "usage: dynctl get BUCKET KEY",
-		"get b k --w 1":                    "unknown flag",
-		"get b k --r 9":                    "quorum of 9",
-		"put b k v --ttl 30":               "unit",
-		"put b k v --context-file=":        "empty",
-		"put b k v --context-file missing": "dynctl get --context-file",
-		"list --prefix a":                  "need a bucket",
-		"status --addr host:port":          "HOST[:PORT]",
-		"status --user bob":                "needs a password",
-		"bench --reads 50":                 "from 0 to 1",
+		"stats":                                 "status",
+		"get b":                                 "usage: dynctl get BUCKET KEY",
+		"get b k --w 1":                         "unknown flag",
+		"get b k --r 9":                         "quorum of 9",
+		"put b k v --ttl 30":                    "unit",
+		"put b k v --context-file=":             "empty",
+		"put b k v --context-file missing":      "dynctl get --context-file",
+		"list --prefix a":                       "need a bucket",
+		"status --addr host:port":               "HOST[:PORT]",
+		"status --user bob":                     "needs a password",
+		"table craete":                          "has alter, create,",
+		"completion bsh":                        "has bash, fish, powershell, zsh",
+		"put b k -5":                            "put -- before a value",
+		"status --password x":                   "--password-file",
+		"setup db1.example.com db2.example.com": "the folder to write comes first",
+		"bench --reads 50":                      "from 0 to 1",
 	} {
 		out := ctlExits(t, exitMisuse, strings.Fields(command)...)
 		require.Contains(t, out.Stderr, message)
@@ -113,7 +118,7 @@ func TestALostReplyExitsWith5ForAWriteAnd1ForARead(t *testing.T) {
 
 func TestLoginFromFlagsAndEnvironment(t *testing.T) {
 	c := harness.Start(t, harness.Options{Nodes: 1, Secure: true})
-	env := map[string]string{"DYNRING_ADDR": c.Nodes[0].Addr("http"), "DYNRING_CA": c.Credentials.CertFile}
+	env := map[string]string{"DYNRING_ADDR": c.Nodes[0].Addr("http"), "DYNRING_CA": c.Credentials.CAFile}
 	require.Contains(t, invoke(t, env, "", "status").Stderr, "needs a login")
 
 	env["DYNRING_PASSWORD"] = c.Credentials.Password

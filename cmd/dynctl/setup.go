@@ -3,7 +3,9 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +34,10 @@ authority. It talks to no node.`,
 	flags.StringVar(&o.ConfigDir, "config-dir", "/etc/dynring", "the `FOLDER` to which each host's files will be copied")
 	flags.StringVar(&o.DataDir, "data-dir", "/var/lib/dynring", "the `FOLDER` for each host's data")
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
-		a.started, o.Dir, o.ReadFile = true, args[0], readSmallFile
+		a.started, o.Dir = true, args[0]
+		if _, err := os.Stat(o.Dir); err != nil && setup.LooksLikeHost(o.Dir) {
+			return misuse("the folder to write comes first, as in dynctl setup cluster HOST...; if %[1]s is that folder, write ./%[1]s", o.Dir)
+		}
 		if o.Hosts, err = setup.ParseHosts(args[1:], *zones); err != nil {
 			return misuse("%w", err)
 		}
@@ -40,8 +45,11 @@ authority. It talks to no node.`,
 		if err != nil {
 			return err
 		}
-		if len(result.Join) == 1 && result.Join[0] == o.Hosts[0].Name {
-			a.warn("a cluster of one is founded by starting dynd once with --new-cluster")
+		switch {
+		case len(result.Join) == 1 && result.Join[0] == o.Hosts[0].Name:
+			a.warn(`to found a cluster of this node alone, start it once with --new-cluster, or "new-cluster: true" in its dynd.yaml`)
+		case len(result.Join) == 2 && slices.Contains(result.Join, o.Hosts[0].Name):
+			a.warn("a cluster of two nodes takes no write while either is down; three survive the loss of one")
 		}
 		return a.print(result, func(w io.Writer) {
 			for _, node := range result.Nodes {

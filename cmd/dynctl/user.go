@@ -10,6 +10,7 @@ import (
 
 	"dynring/api/wire"
 	"dynring/client"
+	"dynring/cmd/internal/textfile"
 )
 
 const scopeHelp = `A RIGHT is read, write or admin; each includes those before it. A SCOPE is one of:
@@ -75,7 +76,7 @@ func withNewPassword(a *app, call userCall, cmd *cobra.Command) *cobra.Command {
 	cmd.RunE = a.run(func(ctx context.Context, c *client.Client, args []string) (err error) {
 		password, chosen := rand.Text(), cmd.Flags().Changed("new-password-file")
 		if chosen {
-			if password, err = readSmallFile(*file); err != nil {
+			if password, err = textfile.Value(*file); err != nil {
 				return misuse("--new-password-file: %w", err)
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"dynring/cmd/internal/textfile"
 )
 
 // rereadAfter spaces the looks at the files. They are taken at handshakes, so an idle node takes none.
@@ -25,13 +27,13 @@ type certificateFiles struct {
 }
 
 func (f *certificateFiles) load() (*tls.Certificate, error) {
-	chain, err := readText(f.certPath)
+	chain, err := textfile.Read(f.certPath)
 	if err != nil {
-		return nil, fmt.Errorf("--tls-cert %s: %w", f.certPath, err)
+		return nil, fmt.Errorf("--tls-cert %w", err)
 	}
-	key, err := readText(f.keyPath)
+	key, err := textfile.Read(f.keyPath)
 	if err != nil {
-		return nil, fmt.Errorf("--tls-key %s: %w", f.keyPath, err)
+		return nil, fmt.Errorf("--tls-key %w", err)
 	}
 	certificate, err := tls.X509KeyPair(chain, key)
 	if err != nil {

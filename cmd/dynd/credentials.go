@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"dynring/cmd/internal/textfile"
 )
 
 // Secrets have no flags, since any user of the machine can read a command line.
@@ -57,13 +59,9 @@ func (s *settings) readSecret(flagName, variable string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	text, err := readText(path)
-	value := strings.TrimSpace(string(text))
-	if err == nil && value == "" {
-		err = errors.New("the file is empty")
-	}
+	value, err := textfile.Value(path)
 	if err != nil {
-		return "", fmt.Errorf("--%s %s: %w", flagName, path, err)
+		return "", fmt.Errorf("--%s %w", flagName, err)
 	}
 	return value, nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,38 +15,22 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"dynring/cmd/internal/textfile"
 )
-
-const maxFileSize = 1 << 20
-
-// readText reads a small text file, which may begin with a byte order mark.
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err) // callers name the file
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if len(text) > maxFileSize {
-		return nil, errors.New("larger than 1 MiB; is it the right file?")
-	}
-	return text, err
-}
 
 func readSettingsFile(v *viper.Viper, path string) error {
 	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
 	if !slices.Contains([]string{"yaml", "yml", "toml", "json"}, format) {
-		return errors.New("the name of a settings file must end in .yaml, .toml or .json")
+		return fmt.Errorf("%s: the name of a settings file must end in .yaml, .toml or .json", path)
 	}
-	text, err := readText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return err
 	}
 	v.SetConfigType(format)
 	if err := v.ReadConfig(bytes.NewReader(text)); err != nil {
-		return errors.Unwrap(err) // viper's wrapping says nothing
+		return fmt.Errorf("%s: %w", path, errors.Unwrap(err)) // viper's wrapping says nothing
 	}
 	return nil
 }

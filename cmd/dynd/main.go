@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"dynring/cmd/internal/cli"
 )
 
 // misuseError is a fault in the command line or the settings, as opposed to a failure while running.
@@ -40,10 +42,9 @@ signal ends it at once.`,
 		Example: `  dynd dev
   dynd --name a --listen 127.0.0.1 --data-dir a --join 127.0.0.1,127.0.0.2,127.0.0.3
   dynd --config /etc/dynring/dynd.yaml`,
-		Args:              noArguments,
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Args:          noArguments,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := s.load(); err != nil {
 				return misuseError{err}
@@ -51,15 +52,21 @@ signal ends it at once.`,
 			return serve(cmd.Context(), s, cmd.ErrOrStderr())
 		},
 	}
-	root.PersistentFlags().AddFlagSet(s.flags)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return misuseError{fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())}
 	})
 	root.AddCommand(newDevCommand(s), newRecoverCommand(s))
+	for _, cmd := range append(root.Commands(), root) {
+		cmd.Flags().AddFlagSet(s.flags)
+	}
+	cli.AddVersionAndCompletion(root)
 	return root
 }
 
 func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 && cmd.HasSubCommands() && cmd.Flags().NFlag() == 0 {
+		return misuseError{fmt.Errorf("%w, and runs a node without any", cli.UnknownCommand(cmd, args[0]))}
+	}
 	if len(args) > 0 {
 		return misuseError{fmt.Errorf("unexpected argument %q (a list takes commas and no spaces); see %s --help", args[0], cmd.CommandPath())}
 	}

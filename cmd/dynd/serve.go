@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"syscall"
 	"time"
 
 	"dynring/node"
@@ -32,8 +34,17 @@ func serve(ctx context.Context, s *settings, stderr io.Writer) error {
 
 // runNode returns why the node could not go on, if so, apart from an error in starting or stopping it.
 func runNode(ctx context.Context, config node.Config, log *slog.Logger) (failure, err error) {
-	n, err := node.Start(config, node.SystemEnv(log))
-	if err != nil {
+	env := node.SystemEnv(log)
+	if env.Network, err = seenFromOutside(ctx, env.Network, config, log); err != nil {
+		return nil, err
+	}
+	n, err := node.Start(config, env)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("%w; stop what runs there, or choose another --listen or port", err)
+	case errors.Is(err, syscall.EADDRNOTAVAIL):
+		return nil, fmt.Errorf("%w; --listen must be an address of this machine, or 0.0.0.0", err)
+	case err != nil:
 		return nil, err
 	}
 	select {

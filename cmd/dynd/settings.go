@@ -39,7 +39,7 @@ func defaultSettings() *settings {
 	f.StringVar(&c.Name, "name", host, "this node's name, unique in its cluster")
 	f.StringVar(&c.Zone, "zone", c.Zone, "rack or availability zone; a key's copies go to different ones")
 	f.StringVar(&c.DataDir, "data-dir", "dynring-data", "`folder` for this node's data")
-	f.TextVar(&c.Listen, "listen", c.Listen, "`IP` address to bind")
+	f.Var(ipValue{&c.Listen}, "listen", "`IP` address to bind")
 	f.StringVar(&c.Advertise, "advertise", c.Advertise, "`host` name or IP at which others reach this node (default: --listen)")
 	f.Var(whole(&c.HTTPPort), "http-port", "port for clients")
 	f.Var(whole(&c.PeerPort), "peer-port", "port for calls between nodes")

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"dynring/cmd/internal/textfile"
 	"dynring/node"
 )
 
@@ -93,7 +94,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		{"d.yaml", "join: a:70000", "not HOST or HOST:PORT"},
 		{"d.yaml", "zk-anonymous: [10.1.2.3/8]", "10.1.2.3/32 for one machine"},
 		{"d.yaml", "tls-cert: cert.pem", "go together"},
-		{"d.yaml", strings.Repeat("#", maxFileSize+1), "larger than 1 MiB"},
+		{"d.yaml", strings.Repeat("#", textfile.MaxSize+1), "larger than 1 MiB"},
 		{"d.toml", "request-timeout = 5", "missing unit"},
 		{"d.toml", "zone = 1.10", "in quotes"},
 		{"d.json", `{"replicas": 2.9}`, "whole number"},

@@ -26,7 +26,7 @@ func (s *settings) readSources() error {
 	v := viper.NewWithOptions(viper.WithDecoderRegistry(strictDecoders{s.flags}))
 	if s.file = cmp.Or(s.file, os.Getenv(variableFor("config"))); s.file != "" {
 		if err := readSettingsFile(v, s.file); err != nil {
-			return fmt.Errorf("%s: %w", s.file, err)
+			return err
 		}
 	}
 	var faults []error

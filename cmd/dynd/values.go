@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"math"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,18 @@ func (w *wholeValue) Set(text string) error {
 		return errors.New("want a whole number, 0 or more")
 	}
 	*w = wholeValue(n)
+	return nil
+}
+
+// ipValue is an IP address.
+type ipValue struct{ *netip.Addr }
+
+func (ipValue) Type() string { return "IP" }
+
+func (v ipValue) Set(text string) (err error) {
+	if *v.Addr, err = netip.ParseAddr(text); err != nil {
+		return errors.New("want an IP address without a port, such as 127.0.0.1 or 0.0.0.0; a host name goes in --advertise, a port in --http-port")
+	}
 	return nil
 }
 

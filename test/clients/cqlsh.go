@@ -38,7 +38,7 @@ func cqlsh(_, scratch string) (string, error) {
 		run := func(statements string, expected ...string) string {
 			cmd := harness.Command(filepath.Join(home, "python", "bin", "cqlsh"), c.Nodes[0].IP.String(), "--ssl", "-u", "admin", "-p", c.Credentials.Password,
 				"--connect-timeout=60", "--request-timeout=60", "-e", "CONSISTENCY QUORUM; "+statements)
-			cmd.Dir, cmd.Env = scratch, append(cmd.Env, "HOME="+scratch, "SSL_CERTFILE="+c.Credentials.CertFile, "TZ=UTC", "PYTHONUTF8=1")
+			cmd.Dir, cmd.Env = scratch, append(cmd.Env, "HOME="+scratch, "SSL_CERTFILE="+c.Credentials.CAFile, "TZ=UTC", "PYTHONUTF8=1")
 			out := harness.Run(cmd)
 			failures = errors.Join(failures, out.Err())
 			for _, want := range expected {

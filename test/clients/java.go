@@ -68,7 +68,7 @@ func curator(sources, scratch string) (summary string, err error) {
 				args = append([]string{
 					"-Dzookeeper.client.secure=true",
 					"-Dzookeeper.clientCnxnSocket=org.apache.zookeeper.ClientCnxnSocketNetty",
-					"-Dzookeeper.ssl.trustStore.location=" + c.Credentials.CertFile,
+					"-Dzookeeper.ssl.trustStore.location=" + c.Credentials.CAFile,
 					"-Dzookeeper.ssl.trustStore.type=PEM",
 				}, append(args, c.Credentials.PasswordFile)...)
 			}

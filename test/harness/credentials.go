@@ -1,27 +1,24 @@
 package harness
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"errors"
-	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"time"
+	"strings"
+
+	"dynring/cmd/dynctl/setup"
 )
 
 // Credentials are what a Secure cluster and its clients use. The user is admin.
 type Credentials struct {
 	Secret, Password         string
 	SecretFile, PasswordFile string
-	CertFile, KeyFile        string      // self-signed, so CertFile is also the clients' authority
-	CA                       []byte      // what CertFile holds
+	CertFile, KeyFile        string
+	CAFile                   string      // the clients' authority
+	CA                       []byte      // what CAFile holds
 	TLS                      *tls.Config // for clients
 }
 
@@ -29,48 +26,28 @@ func (c *Credentials) serverFlags() []string {
 	return []string{"--secret-file=" + c.SecretFile, "--admin-password-file=" + c.PasswordFile, "--tls-cert=" + c.CertFile, "--tls-key=" + c.KeyFile}
 }
 
-// newCredentials writes a fresh set into dir, with a certificate for the subnet's first addresses.
+// newCredentials has setup write a fresh set under dir, with one certificate for the subnet's first addresses.
 func newCredentials(dir string, subnet netip.Addr) (*Credentials, error) {
-	template := &x509.Certificate{
-		Subject:               pkix.Name{CommonName: "dynring test"},
-		NotBefore:             time.Now().Add(-time.Hour),
-		NotAfter:              time.Now().Add(24 * time.Hour),
-		IPAddresses:           []net.IP{localhost.AsSlice()},
-		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		IsCA:                  true,
-		BasicConstraintsValid: true,
-	}
+	host := setup.Host{Name: "all"}
 	for range 64 {
 		subnet = subnet.Next()
-		template.IPAddresses = append(template.IPAddresses, subnet.AsSlice())
+		host.Aliases = append(host.Aliases, subnet.String())
 	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	written, err := setup.Write(setup.Options{Dir: filepath.Join(dir, "credentials"), Hosts: []setup.Host{host}, ConfigDir: "/", DataDir: "/"})
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, err
-	}
-	keyBytes, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return nil, err
+	at := func(name string) string { return filepath.Join(written.Nodes[0].Folder, name) }
+	read := func(path string) string {
+		text, failure := os.ReadFile(path)
+		err = errors.Join(err, failure)
+		return strings.TrimSpace(string(text))
 	}
 	c := &Credentials{
-		Secret:       rand.Text() + rand.Text(),
-		Password:     rand.Text(),
-		SecretFile:   filepath.Join(dir, "secret"),
-		PasswordFile: filepath.Join(dir, "password"),
-		CertFile:     filepath.Join(dir, "cert.pem"),
-		KeyFile:      filepath.Join(dir, "key.pem"),
-		CA:           pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		TLS:          &tls.Config{RootCAs: x509.NewCertPool()},
+		SecretFile: at("secret"), PasswordFile: at("admin-password"), CertFile: at("cert.pem"), KeyFile: at("key.pem"), CAFile: at(setup.CAFile),
+		TLS: &tls.Config{RootCAs: x509.NewCertPool()},
 	}
+	c.Secret, c.Password, c.CA = read(c.SecretFile), read(c.PasswordFile), []byte(read(c.CAFile))
 	c.TLS.RootCAs.AppendCertsFromPEM(c.CA)
-	return c, errors.Join(
-		os.WriteFile(c.SecretFile, []byte(c.Secret+"\n"), 0o600),
-		os.WriteFile(c.PasswordFile, []byte(c.Password+"\n"), 0o600),
-		os.WriteFile(c.CertFile, c.CA, 0o600),
-		os.WriteFile(c.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}), 0o600),
-	)
+	return c, err
 }

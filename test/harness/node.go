@@ -152,7 +152,7 @@ func (n *Node) CtlCommand(args ...string) *exec.Cmd {
 	dynctl, _ := Binary("dynctl") // a node exists only after the build has succeeded
 	flags := []string{"--addr=" + n.Addr("http")}
 	if credentials := n.cluster.Credentials; credentials != nil {
-		flags = append(flags, "--user=admin", "--password-file="+credentials.PasswordFile, "--ca="+credentials.CertFile)
+		flags = append(flags, "--user=admin", "--password-file="+credentials.PasswordFile, "--ca="+credentials.CAFile)
 	}
 	return Command(dynctl, append(flags, args...)...)
 }

@@ -20,7 +20,7 @@ const module = "dynring/"
 // layers lists folders from the top down. A folder that is not listed ranks with its parent.
 var layers = []string{
 	"bench", "examples", "test", // beside the product, which never imports them
-	"cmd/dynd", "cmd/dynctl", // programs
+	"cmd/dynd", "cmd/dynctl", "cmd/internal", // programs
 	"node", "client", // wiring
 	"api/rest", "api/web", "api/cql", "api/zk", "api/wire", // front ends
 	"auth", "kv", "table", "coordination/config", "coordination/lock", "coordination", "coordination/tree", "coordination/jute", "coordination/zab", // models

@@ -11,8 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"dynring/cmd/internal/textfile"
 )
 
 // Format is a kind of file.
@@ -36,17 +35,12 @@ func FormatOf(path string) Format {
 	return Unknown
 }
 
-// Text gives the UTF-8 of a file, honouring and dropping a byte order mark.
-func Text(file io.Reader) io.Reader {
-	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-}
-
 // headSize is how far into a file its layout must show.
 const headSize = 64 << 10
 
 // linesOf gives a file's text, with the bare carriage returns of a Macintosh file as line feeds.
 func linesOf(file io.Reader) io.Reader {
-	text := bufio.NewReaderSize(Text(file), headSize)
+	text := bufio.NewReaderSize(textfile.Decode(file), headSize)
 	head, _ := text.Peek(headSize) // the error comes again with the next read
 	if end := bytes.IndexAny(head, "\r\n"); end >= 0 && head[end] == '\r' && end < headSize-1 && !bytes.Contains(head, []byte("\r\n")) {
 		return macLines{text}

@@ -20,6 +20,12 @@ var (
 	zoneName = regexp.MustCompile(`^[\pL\pN_.-]+$`)
 )
 
+// LooksLikeHost reports whether a word is more likely a HOST[=ALIAS...] than a folder's name.
+func LooksLikeHost(word string) bool {
+	_, err := ParseHosts([]string{word}, nil)
+	return err == nil && strings.ContainsAny(word, ".:=")
+}
+
 // ParseHosts reads arguments of the form HOST[=ALIAS...], and either no zones or one for each.
 func ParseHosts(args, zones []string) ([]Host, error) {
 	if len(zones) > 0 && len(zones) != len(args) {

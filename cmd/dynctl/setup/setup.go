@@ -10,10 +10,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"dynring/cmd/internal/textfile"
 )
 
 // CAFile is what clients need in order to trust the nodes.
@@ -36,8 +39,6 @@ type Options struct {
 	Dir                string
 	Hosts              []Host
 	ConfigDir, DataDir string // on the hosts
-	// ReadFile returns a file's text without the space around it.
-	ReadFile func(path string) (string, error)
 }
 
 // Result says what was written.
@@ -101,7 +102,7 @@ func Write(o Options) (Result, error) {
 func (o Options) certificateFiles(folder string, authority *tls.Certificate, host Host, expires time.Time) (map[string]string, error) {
 	names := append([]string{host.Name, "localhost", "127.0.0.1"}, host.Aliases...)
 	if file := filepath.Join(folder, certFile); exists(file) {
-		text, err := o.ReadFile(file)
+		text, err := textfile.Value(file)
 		if err != nil {
 			return nil, err
 		}
@@ -132,10 +133,13 @@ func (o Options) sharedFiles() (map[string]string, error) {
 		used = used || exists(filepath.Join(o.Dir, name))
 	}
 	if !used {
+		if holdsOtherFiles(o.Dir) {
+			return nil, fmt.Errorf("%s holds other files, among which secrets could be shared by mistake; name a new or empty folder", o.Dir)
+		}
 		return files, writeAll(o.Dir, files)
 	}
 	for name := range files {
-		if files[name], err = o.ReadFile(filepath.Join(o.Dir, name)); err != nil {
+		if files[name], err = textfile.Value(filepath.Join(o.Dir, name)); err != nil {
 			return nil, fmt.Errorf("%s holds part of a cluster's files, and nothing was written: %w; put that file back, or for a new cluster name a new folder", o.Dir, err)
 		}
 	}
@@ -170,6 +174,12 @@ func (o Options) settings(host Host, join []string) (string, error) {
 	}
 	text, err := yaml.Marshal(settings)
 	return string(text), err
+}
+
+// holdsOtherFiles passes over what a system puts in a new folder or disk by itself.
+func holdsOtherFiles(dir string) bool {
+	entries, _ := os.ReadDir(dir) // writing to it will give the error
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".DS_Store" && e.Name() != "lost+found" })
 }
 
 func exists(path string) bool {
