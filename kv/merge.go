@@ -10,11 +10,12 @@ import (
 // Merge implements record.Model. A version stays unless the other side has seen it and
 // let it go.
 func (*model) Merge(a, b []byte, horizon record.Time) ([]byte, error) {
-	x, err := decodeObject(a)
+	var scratches [2]scratch
+	x, err := scratches[0].decode(a)
 	if err != nil {
 		return nil, err
 	}
-	y, err := decodeObject(b)
+	y, err := scratches[1].decode(b)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,8 @@ func (o object) purged(horizon record.Time) object {
 
 // Summary implements record.Model.
 func (*model) Summary(state []byte) ([]byte, error) {
-	o, err := decodeObject(state)
+	var s scratch
+	o, err := s.decode(state)
 	for i := range o.versions {
 		o.versions[i].contentType, o.versions[i].value = nil, nil
 	}
@@ -89,7 +91,8 @@ func (*model) Summary(state []byte) ([]byte, error) {
 // Due implements record.Model. Retired actors alone are not worth a rewrite: they leave
 // with the key's next write.
 func (*model) Due(state []byte) record.Time {
-	o, err := decodeObject(state)
+	var s scratch
+	o, err := s.decode(state)
 	if err != nil || state == nil {
 		return record.Never
 	}

@@ -79,7 +79,20 @@ func (o object) encode() []byte {
 }
 
 // decodeObject returns an object that points into state.
-func decodeObject(state []byte) (object, error) {
+func decodeObject(state []byte) (object, error) { return object{}.decode(state) }
+
+// scratch keeps the usual object off the heap.
+type scratch struct {
+	clock    [6]vclock.Entry
+	versions [2]version
+}
+
+func (s *scratch) decode(state []byte) (object, error) {
+	return object{s.clock[:0], s.versions[:0]}.decode(state)
+}
+
+// decode reuses the room of o.
+func (o object) decode(state []byte) (object, error) {
 	if state == nil {
 		return object{}, nil
 	}
@@ -88,8 +101,9 @@ func decodeObject(state []byte) (object, error) {
 		return object{}, fmt.Errorf("the record has format version %d, and this dynd reads only version %d", format, formatVersion)
 	}
 	const smallestVersion = 14
-	o := object{clock: vclock.Read(&r)}
-	o.versions = make([]version, r.Count(smallestVersion))
+	o.clock = vclock.ReadInto(o.clock, &r)
+	n := r.Count(smallestVersion)
+	o.versions = slices.Grow(o.versions, n)[:n]
 	for i := range o.versions {
 		v := readVersion(&r)
 		if !o.clock.Covers(v.dot) || i > 0 && o.versions[i-1].dot.Compare(v.dot) >= 0 {

@@ -2,6 +2,7 @@ package vclock
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"dynring/codec"
 )
@@ -24,9 +25,13 @@ func (c Clock) Append(dst []byte) []byte {
 }
 
 // Read decodes what Append wrote, and fails r if it is out of order.
-func Read(r *codec.Reader) Clock {
+func Read(r *codec.Reader) Clock { return ReadInto(nil, r) }
+
+// ReadInto is Read that uses the room of c, if that is enough.
+func ReadInto(c Clock, r *codec.Reader) Clock {
 	const smallestEntry = 11
-	c := make(Clock, r.Count(smallestEntry))
+	n := r.Count(smallestEntry)
+	c = slices.Grow(c[:0], n)[:n]
 	for i := range c {
 		e := Entry{Actor: Actor(r.Uint64()), Counter: r.Uvarint(), Touched: r.Varint()}
 		last := e.Counter

@@ -54,11 +54,11 @@ func (c Clock) CoversEntry(e Entry) bool {
 
 // Merge returns the union of two clocks.
 func Merge(a, b Clock) Clock {
-	if len(a) == 0 {
-		return b
-	}
-	if len(b) == 0 {
+	if a.holds(b) {
 		return a
+	}
+	if b.holds(a) {
+		return b
 	}
 	merged := make(Clock, 0, max(len(a), len(b))+1)
 	for len(a) > 0 && len(b) > 0 {
@@ -72,6 +72,21 @@ func Merge(a, b Clock) Clock {
 		}
 	}
 	return append(append(merged, a...), b...)
+}
+
+// holds reports whether other would add nothing to the clock. It may overlook that where
+// other has dots beyond.
+func (c Clock) holds(other Clock) bool {
+	for i := range other {
+		e := &other[i]
+		for len(c) > 0 && c[0].Actor < e.Actor {
+			c = c[1:]
+		}
+		if len(c) == 0 || c[0].Actor != e.Actor || c[0].Counter < e.Counter || c[0].Touched < e.Touched || len(e.Beyond) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func mergeEntries(a, b Entry) Entry {
