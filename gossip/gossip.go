@@ -31,6 +31,7 @@ type Config struct {
 	SecondSecret []byte
 	Network      transport.Network
 	Directory    *Directory
+	MaxStrangers int // bounds the connections that others have open to this node; 0 means 256
 	// OnChange hears of each node that appears, changes or dies. It runs under
 	// memberlist's lock, so it must be quick and must not call Announce.
 	OnChange func(Node)

@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
+	"dynring/admit"
 	"dynring/transport"
 )
 
@@ -49,6 +51,7 @@ func openSockets(ctx context.Context, cfg Config) (*sockets, error) {
 	if s.packets, err = cfg.Network.ListenPacket(at); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the gossip port: %w", err), s.listener.Close())
 	}
+	s.listener = admit.NewGate(cmp.Or(cfg.MaxStrangers, 256), cfg.Log).Guard(s.listener)
 	s.loops.Go(func() { pump(ctx, s.streamCh, s.accept) })
 	s.loops.Go(func() {
 		buffer := make([]byte, 64<<10)

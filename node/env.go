@@ -2,8 +2,10 @@ package node
 
 import (
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"dynring/coordination/zab"
@@ -21,6 +23,7 @@ type Env struct {
 	Now      func() time.Time // the wall clock; time-outs do not go by it
 	Random   func() uint64    // safe for concurrent use
 	Log      *slog.Logger
+	MaxFiles int // that the process may have open; 0 is any number
 }
 
 // SystemEnv is the real world.
@@ -32,5 +35,13 @@ func SystemEnv(log *slog.Logger) Env {
 		Now:      time.Now,
 		Random:   rand.Uint64,
 		Log:      log,
+		MaxFiles: maxFiles(),
 	}
+}
+
+// maxFiles reads the soft limit, which Go has raised to the hard one.
+func maxFiles() int {
+	var limit syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // If it fails, no limit is known.
+	return int(min(limit.Cur, math.MaxInt32))
 }

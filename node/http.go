@@ -14,6 +14,7 @@ func (n *Node) listenForClients(name string, port int) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the %s port: %w", name, err)
 	}
+	listener = n.clients.Guard(listener)
 	if n.cfg.ClientTLS != nil {
 		listener = tls.NewListener(listener, n.cfg.ClientTLS)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dynring/admit"
 	"dynring/antientropy"
 	"dynring/auth"
 	"dynring/cluster"
@@ -37,6 +38,7 @@ type Node struct {
 	log     *slog.Logger
 	metrics *prometheus.Registry
 
+	clients       *admit.Gate
 	disk          storage.Disk
 	folder        cluster.Folder
 	store         *storage.Store
@@ -81,6 +83,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.buildUsers,
 		n.buildModels,
 		n.buildTables,
+		n.buildGate,
 		n.serveCQL,
 		n.joinPeers,
 		n.serveZooKeeper,
@@ -160,7 +163,7 @@ func (n *Node) openTransport() (err error) {
 	}
 	n.transport, err = transport.Listen(transport.Config{
 		Self: n.folder.ID, Network: n.env.Network, Listen: n.cfg.at(n.cfg.PeerPort), Secret: n.cfg.Secret, SecondSecret: n.cfg.SecondSecret,
-		Address: n.directory.PeerAddress, Timeout: n.cfg.RequestTimeout, QueueSize: int(n.cfg.queueSize()), Log: n.log,
+		MaxStrangers: n.strangers(), Address: n.directory.PeerAddress, Timeout: n.cfg.RequestTimeout, QueueSize: int(n.cfg.queueSize()), Log: n.log,
 	})
 	return err
 }
@@ -217,7 +220,7 @@ func (n *Node) joinPeers() error {
 	}
 	g, err := gossip.Start(gossip.Config{
 		Self: self, Process: n.env.Random(), Listen: n.cfg.Listen, Seeds: n.cfg.Join, Secret: n.cfg.Secret, SecondSecret: n.cfg.SecondSecret,
-		Network: n.env.Network, Directory: n.directory, OnChange: n.cluster.OnGossip, Log: n.log,
+		Network: n.env.Network, MaxStrangers: n.strangers(), Directory: n.directory, OnChange: n.cluster.OnGossip, Log: n.log,
 	})
 	if err != nil {
 		return err

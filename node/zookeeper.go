@@ -12,7 +12,8 @@ func (n *Node) serveZooKeeper() error {
 		return err
 	}
 	server := zk.Serve(listener, zk.Config{
-		Service: n.coordination, ID: n.folder.ID, Users: n.users, Anonymous: n.cfg.ZooKeeperAnonymous, Log: n.log, Metrics: n.metrics,
+		Service: n.coordination, ID: n.folder.ID, Users: n.users, Anonymous: n.cfg.ZooKeeperAnonymous,
+		InFlightBytes: n.cfg.inFlightSize(), Log: n.log, Metrics: n.metrics,
 	})
 	n.drains = append(n.drains, func(context.Context) error { return server.Close() })
 	return nil

@@ -10,6 +10,7 @@ import (
 	"net"
 	"time"
 
+	"dynring/admit"
 	"dynring/codec"
 	"dynring/topology"
 )
@@ -118,30 +119,30 @@ func (t *Transport) greet(conn net.Conn, to topology.NodeID, service Service) er
 }
 
 func (t *Transport) acceptLoop() {
-	// Only so many strangers can hold a handshake open at once.
-	greeting := make(chan struct{}, 256)
-	Accept(t.listener, t.cfg.Log, func(raw net.Conn) bool {
-		select {
-		case greeting <- struct{}{}:
-		default:
-			return false
+	for {
+		raw, err := t.listener.Accept()
+		if err != nil {
+			return
 		}
-		t.tasks.Go(func() {
-			conn, h, err := t.answer(raw)
-			<-greeting
-			if err != nil {
-				t.cfg.Log.Debug("turned a connection away", "address", raw.RemoteAddr(), "error", err)
-				_ = raw.Close()
-			} else if h.service == serviceCalls {
-				t.peer(h.from).attach(conn)
-			} else if serve := t.services[h.service].Load(); serve != nil {
-				go (*serve)(h.from, conn)
-			} else {
-				_ = raw.Close()
-			}
-		})
-		return true
-	})
+		t.tasks.Go(func() { t.receive(raw) })
+	}
+}
+
+func (t *Transport) receive(raw net.Conn) {
+	conn, h, err := t.answer(raw)
+	if err != nil {
+		t.cfg.Log.Debug("turned a connection away", "address", raw.RemoteAddr(), "error", err)
+		_ = raw.Close()
+		return
+	}
+	admit.Of(raw).Leave()
+	if h.service == serviceCalls {
+		t.peer(h.from).attach(conn)
+	} else if serve := t.services[h.service].Load(); serve != nil {
+		go (*serve)(h.from, conn)
+	} else {
+		_ = raw.Close()
+	}
 }
 
 func (t *Transport) answer(raw net.Conn) (net.Conn, hello, error) {

@@ -4,6 +4,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dynring/admit"
 	"dynring/topology"
 	"dynring/wait"
 )
@@ -43,7 +45,9 @@ type Config struct {
 	Timeout time.Duration
 	// QueueSize bounds the bytes of unanswered calls to one node.
 	QueueSize int
-	Log       *slog.Logger
+	// MaxStrangers bounds the connections that have yet to say who they are; 0 means 256.
+	MaxStrangers int
+	Log          *slog.Logger
 }
 
 // Handler serves a call. It runs on the connection's read loop, so it must not block:
@@ -80,6 +84,7 @@ func Listen(cfg Config) (_ *Transport, err error) {
 	if t.listener, err = cfg.Network.Listen(cfg.Listen); err != nil {
 		return nil, fmt.Errorf("open the peer port: %w", err)
 	}
+	t.listener = admit.NewGate(cmp.Or(cfg.MaxStrangers, 256), cfg.Log).Guard(t.listener)
 	t.peers.Store(&map[topology.NodeID]*peer{})
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.tasks.Go(t.acceptLoop)

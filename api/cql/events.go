@@ -43,7 +43,7 @@ func (c *conn) register(r *request) error {
 func (s *Server) announce(t topic, details []byte, concerns func(*conn) bool) {
 	h := frame.Header{Version: frame.Response | frame.Version, Stream: frame.EventStream, Op: frame.OpEvent}
 	body := append(frame.AppendString(nil, topicNames[t]), details...)
-	for _, c := range s.connections() {
+	for _, c := range s.port.Conns() {
 		if c.topics.Load()&(1<<t) != 0 && concerns(c) {
 			c.outbox.send(h, body)
 			c.outbox.wake()

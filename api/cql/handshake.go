@@ -108,6 +108,7 @@ func (c *conn) welcome(r *request, op frame.Opcode, body []byte) error {
 		return fault.Errorf(fault.Bootstrapping, "%v", err)
 	}
 	c.stage = open
+	c.pass.Welcome()
 	_ = c.socket.SetReadDeadline(time.Time{}) // If this fails, so does the next read.
 	r.reply(op, body)
 	return nil

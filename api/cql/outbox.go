@@ -3,10 +3,9 @@ package cql
 import (
 	"net"
 	"runtime"
-	"slices"
 	"sync"
-	"time"
 
+	"dynring/admit"
 	"dynring/api/cql/frame"
 )
 
@@ -23,7 +22,7 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 // outbox holds the frames on their way to a client, and counts the requests still to be answered.
 type outbox struct {
 	socket net.Conn
-	budget *budget
+	budget *admit.Budget
 
 	mu         sync.Mutex
 	work, room sync.Cond // for the writing goroutine, and for the reading one
@@ -33,7 +32,7 @@ type outbox struct {
 	closed     bool
 }
 
-func newOutbox(socket net.Conn, b *budget) *outbox {
+func newOutbox(socket net.Conn, b *admit.Budget) *outbox {
 	o := &outbox{socket: socket, budget: b}
 	o.work.L, o.room.L = &o.mu, &o.mu
 	return o
@@ -43,10 +42,15 @@ func newOutbox(socket net.Conn, b *budget) *outbox {
 func (o *outbox) awaitRoom() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for !o.closed && (o.unanswered >= maxUnanswered || o.unsent != nil && len(*o.unsent) >= pauseUnsentBytes) {
+	for !o.closed && (o.unanswered >= maxUnanswered || o.unsent != nil && o.tooMuch(len(*o.unsent))) {
 		o.room.Wait()
 	}
 	return !o.closed
+}
+
+// tooMuch is strict once memory is short, or refusals that nobody reads would pile up on every connection.
+func (o *outbox) tooMuch(unsent int) bool {
+	return unsent >= pauseUnsentBytes || unsent >= firstBuffer && o.budget.Used() > o.budget.Limit/2
 }
 
 // begin counts a request in.
@@ -77,7 +81,7 @@ func (o *outbox) send(h frame.Header, body []byte) {
 	}
 	before := len(*o.unsent)
 	*o.unsent = h.Append(*o.unsent, body)
-	o.budget.used.Add(int64(len(*o.unsent) - before))
+	o.budget.Add(len(*o.unsent) - before)
 }
 
 func (o *outbox) wake() { o.work.Signal() }
@@ -91,10 +95,11 @@ func (o *outbox) finish() {
 
 // write sends frames until the connection ends, and closes it.
 func (o *outbox) write() {
+	pass, setDeadline := admit.Of(o.socket), o.socket.SetWriteDeadline
 	for buffer := o.next(); buffer != nil; buffer = o.next() {
-		ok := o.transmit(*buffer)
+		_, err := pace.Write(o.socket, *buffer, pass, setDeadline)
 		o.recycle(buffer)
-		if !ok {
+		if err != nil {
 			break
 		}
 	}
@@ -129,18 +134,8 @@ func (o *outbox) next() *[]byte {
 	return buffer
 }
 
-func (o *outbox) transmit(b []byte) bool {
-	for part := range slices.Chunk(b, stride) {
-		_ = o.socket.SetWriteDeadline(time.Now().Add(stallTimeout)) // If this fails, so does the write.
-		if _, err := o.socket.Write(part); err != nil {
-			return false
-		}
-	}
-	return true
-}
-
 func (o *outbox) recycle(buffer *[]byte) {
-	o.budget.give(len(*buffer))
+	o.budget.Add(-len(*buffer))
 	*buffer = kept(*buffer)
 	buffers.Put(buffer)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"dynring/admit"
 	"dynring/api/cql/fault"
 	"dynring/api/cql/frame"
 	"dynring/api/cql/query"
@@ -19,7 +20,7 @@ type request struct {
 	conn        *conn
 	compression frame.Compression
 	sizeLimit   int64
-	reserved    int // of the server's budget
+	lease       admit.Lease
 
 	in          frame.Reader
 	options     query.Options
@@ -34,37 +35,33 @@ type request struct {
 
 var requests = sync.Pool{New: func() any { return new(request) }}
 
-func newRequest(c *conn, h frame.Header) *request {
+func newRequest(c *conn, h frame.Header, lease admit.Lease) *request {
 	r := requests.Get().(*request)
-	r.Header, r.conn, r.compression, r.sizeLimit = h, c, c.compression, smallFrame
-	if c.stage == open {
-		r.sizeLimit = maxFrame
-	}
+	r.Header, r.conn, r.compression, r.sizeLimit, r.lease = h, c, c.compression, c.sizeLimit(), lease
 	r.options.Keyspace, r.options.Timestamp, r.options.Login = *c.keyspace.Load(), query.NoTimestamp, &c.login
 	return r
 }
 
 // finish follows the reply, and ends all use of r.
 func (r *request) finish() {
-	r.conn.server.budget.give(r.reserved)
+	r.lease.Release()
 	r.conn.outbox.end()
 	clear(r.values)
 	*r = request{body: kept(r.body), out: kept(r.out), scratch: kept(r.scratch), values: r.values[:0]}
 	requests.Put(r)
 }
 
-func (r *request) checkSize(size int64) error {
-	if size > r.sizeLimit {
-		return fault.Invalidf("the request has %d bytes; the limit is %d", size, r.sizeLimit)
+func checkSize(size, limit int64) error {
+	if size > limit {
+		return fault.Invalidf("the request has %d bytes; the limit is %d", size, limit)
 	}
 	return nil
 }
 
 func (r *request) reserve(size int) error {
-	if !r.conn.server.budget.take(size, r.reserved) {
+	if !r.lease.Grow(size) {
 		return errOverloaded
 	}
-	r.reserved += size
 	return nil
 }
 
@@ -91,7 +88,7 @@ func (r *request) expand() error {
 	}
 	size, err := r.compression.Size(r.body)
 	if err == nil {
-		if err := r.checkSize(int64(size)); err != nil {
+		if err := checkSize(int64(size), r.sizeLimit); err != nil {
 			return err
 		}
 		if err := r.reserve(size); err != nil {

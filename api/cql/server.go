@@ -9,26 +9,20 @@ package cql
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dynring/admit"
 	"dynring/api/cql/query"
 	"dynring/api/cql/system"
 	"dynring/auth"
-	"dynring/transport"
 )
 
-const (
-	// maxConnections bounds the memory and file descriptors that clients can take. One more is closed at once.
-	maxConnections = 10000
-	// maxIdleWorkers is how many goroutines wait for a request. Reusing them saves growing a stack for each.
-	maxIdleWorkers = 128
-)
+// maxIdleWorkers is how many goroutines wait for a request. Reusing them saves growing a stack for each.
+const maxIdleWorkers = 128
 
 // Config is what a Server needs.
 type Config struct {
@@ -47,9 +41,9 @@ type Config struct {
 // Server answers CQL clients on one listener.
 type Server struct {
 	Config
-	listener net.Listener
+	port     admit.Port[*conn]
 	prepared preparedCache
-	budget   budget
+	budget   admit.Budget
 	metrics  metrics
 
 	ctx      context.Context // of all requests
@@ -59,18 +53,15 @@ type Server struct {
 	idle     atomic.Int32
 	watching atomic.Bool // no event can be missed from now on
 	draining atomic.Bool
-
-	mu    sync.Mutex
-	conns map[*conn]struct{}
 }
 
 // Serve starts answering on listener, which it owns from then on.
 func Serve(listener net.Listener, c Config) *Server {
-	s := &Server{Config: c, listener: listener, work: make(chan *request), conns: map[*conn]struct{}{}}
+	s := &Server{Config: c, work: make(chan *request)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.budget.limit = c.InFlightBytes
-	s.metrics = newMetrics(c.Metrics, func() int { return len(s.connections()) })
-	s.running.Go(s.accept)
+	s.budget.Limit, s.budget.Spare = c.InFlightBytes, c.InFlightBytes/4
+	s.metrics = newMetrics(c.Metrics, func() int { return len(s.port.Conns()) })
+	s.port.Serve(listener, s.newConn, (*conn).run)
 	s.running.Go(s.watch)
 	return s
 }
@@ -78,49 +69,17 @@ func Serve(listener net.Listener, c Config) *Server {
 // Shutdown turns new requests away, lets those under way finish for as long as ctx lasts,
 // and ends all connections.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.mu.Lock()
 	s.draining.Store(true)
-	s.mu.Unlock()
-	err := s.listener.Close()
 	defer context.AfterFunc(ctx, func() {
 		s.cancel()
-		for _, c := range s.connections() {
+		for _, c := range s.port.Conns() {
 			_ = c.socket.Close()
 		}
 	})()
-	var parting sync.WaitGroup
-	for _, c := range s.connections() {
-		parting.Go(c.part)
-	}
-	parting.Wait()
+	err := s.port.Close(func(c *conn) { c.outbox.finish() })
 	s.cancel()
 	s.running.Wait()
 	return err
-}
-
-func (s *Server) accept() { transport.Accept(s.listener, s.Log, s.admit) }
-
-func (s *Server) admit(socket net.Conn) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.draining.Load() || len(s.conns) >= maxConnections {
-		return false
-	}
-	c := newConn(s, socket)
-	s.conns[c] = struct{}{}
-	s.running.Go(func() {
-		c.run()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.conns, c)
-	})
-	return true
-}
-
-func (s *Server) connections() []*conn {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.conns))
 }
 
 // dispatch gives a request to an idle worker, or to a new one.
@@ -148,26 +107,3 @@ func (s *Server) nextRequest() *request {
 		return nil
 	}
 }
-
-// budget counts bytes in memory.
-type budget struct {
-	limit int64
-	used  atomic.Int64
-}
-
-// take reserves n more bytes for one who holds some already. One who is alone may pass the
-// limit, or the largest request could never be served. Large amounts leave a quarter free,
-// so that they never crowd out small ones.
-func (b *budget) take(n, held int) bool {
-	limit := b.limit
-	if n > smallFrame {
-		limit -= limit / 4
-	}
-	if used := b.used.Add(int64(n)); used > limit && used != int64(n+held) {
-		b.give(n)
-		return false
-	}
-	return true
-}
-
-func (b *budget) give(n int) { b.used.Add(-int64(n)) }

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"sync/atomic"
 	"time"
 
+	"dynring/admit"
 	"dynring/api/wire"
 )
 
@@ -17,44 +17,24 @@ const (
 	// A body up to smallBody costs no more than its connection does, and is not counted.
 	// So large transfers can never crowd out small requests.
 	smallBody = 8 << 10
-	// A client has stallTimeout to move each stride of a body, in either direction. One
-	// that dribbles is cut off, and cannot sit on its share of the budget.
+	// A client has stallTimeout to move each stride of a body, in either direction.
 	stride       = 64 << 10
 	stallTimeout = 10 * time.Second
 )
 
-// budget counts the bytes of the large bodies in memory.
-type budget struct {
-	limit int64
-	used  atomic.Int64
-}
+var pace = admit.Pace{Stride: stride, Timeout: stallTimeout}
 
-// lease is one request's share of the budget.
-type lease struct {
-	budget *budget
-	held   int64
-}
+// lease is one request's share of the budget for large bodies.
+type lease struct{ admit.Lease }
 
 var errBudgetSpent = &httpError{http.StatusTooManyRequests, wire.CodeOverloaded,
 	"this node's memory for large requests is in use; try again shortly, or send fewer at once"}
 
-// grow takes n more bytes. A request that is alone may pass the limit, or the largest could never be served.
 func (l *lease) grow(n int) error {
-	if n <= smallBody {
-		return nil
-	}
-	if used := l.budget.used.Add(int64(n)); used > l.budget.limit && used != l.held+int64(n) {
-		l.budget.used.Add(-int64(n))
+	if n > smallBody && !l.Grow(n) {
 		return errBudgetSpent
 	}
-	l.held += int64(n)
 	return nil
-}
-
-func (l *lease) release() {
-	if l.held > 0 {
-		l.budget.used.Add(-l.held)
-	}
 }
 
 // readBody returns the whole body, valid until the route returns.
@@ -96,24 +76,19 @@ func (c *call) decodeJSON(body []byte, v any) error {
 }
 
 func (c *call) readLarge(size int) ([]byte, error) {
-	if err := c.lease.grow(size); err != nil {
-		return nil, err
-	}
-	body := make([]byte, size)
-	for done := 0; done < size; {
-		c.extendReadDeadline()
-		n, err := io.ReadFull(c.r.Body, body[done:min(done+stride, size)])
-		if done += n; err != nil {
-			return nil, brokenBody(done, err)
-		}
+	body, err := c.lease.Receive(c.pacedBody(), size, c.small[:])
+	switch {
+	case errors.Is(err, admit.ErrSpent):
+		return nil, errBudgetSpent
+	case err != nil:
+		return nil, brokenBody(len(body), err)
 	}
 	return body, nil
 }
 
 // readChunked reads a body of unknown length.
 func (c *call) readChunked(limit int) ([]byte, error) {
-	body := c.small[:0]
-	for nextStride := 0; ; {
+	for body, in := c.small[:0], c.pacedBody(); ; {
 		if len(body) == cap(body) {
 			more := min(max(len(body), stride), limit+1-len(body))
 			if err := c.lease.grow(more); err != nil {
@@ -121,11 +96,7 @@ func (c *call) readChunked(limit int) ([]byte, error) {
 			}
 			body = slices.Grow(body, more)
 		}
-		if len(body) >= nextStride {
-			c.extendReadDeadline()
-			nextStride = len(body) + stride
-		}
-		n, err := c.r.Body.Read(body[len(body):min(cap(body), nextStride)])
+		n, err := in.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
 		switch {
 		case len(body) > limit:
@@ -138,9 +109,8 @@ func (c *call) readChunked(limit int) ([]byte, error) {
 	}
 }
 
-func (c *call) extendReadDeadline() {
-	// It fails only on a closed connection, as the read then does.
-	_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(stallTimeout))
+func (c *call) pacedBody() io.Reader {
+	return pace.Reader(c.r.Body, c.caller.conn, http.NewResponseController(c.w).SetReadDeadline)
 }
 
 func brokenBody(received int, cause error) error {
@@ -155,15 +125,8 @@ func brokenBody(received int, cause error) error {
 }
 
 // pacedWriter gives up on a client that stops reading.
-type pacedWriter struct{ w http.ResponseWriter }
+type pacedWriter struct{ *call }
 
-func (p pacedWriter) Write(data []byte) (written int, err error) {
-	for chunk := range slices.Chunk(data, stride) {
-		_ = http.NewResponseController(p.w).SetWriteDeadline(time.Now().Add(stallTimeout))
-		n, err := p.w.Write(chunk)
-		if written += n; err != nil {
-			return written, err
-		}
-	}
-	return written, nil
+func (p pacedWriter) Write(data []byte) (int, error) {
+	return pace.Write(p.w, data, p.caller.conn, http.NewResponseController(p.w).SetWriteDeadline)
 }

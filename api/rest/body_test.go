@@ -78,10 +78,21 @@ func TestASlowButSteadyBodyMayTakeLong(t *testing.T) {
 	})
 }
 
+func TestAClaimedLengthTakesNoMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, large := serve(t, Config{KV: holding(), InFlightBytes: 1 << 20}), strings.Repeat("v", 1<<20)
+		for range 100 {
+			s.open(head("PUT", "/v1/kv/b/k", length(len(large))) + "dribble")
+		}
+		synctest.Wait()
+		require.Equal(t, 204, s.do("PUT", "/v1/kv/b/k", large).status)
+	})
+}
+
 func TestMemoryForBodiesIsBounded(t *testing.T) {
 	large := strings.Repeat("v", 600<<10)
 	for name, stalled := range map[string]string{
-		"a body that never comes":  head("PUT", "/v1/kv/b/k", length(len(large))),
+		"a body that never ends":   head("PUT", "/v1/kv/b/k", length(len(large))) + large[1:],
 		"a reply that is not read": head("GET", "/v1/kv/b/k"),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -25,6 +25,7 @@ type call struct {
 type exchange struct {
 	w        http.ResponseWriter
 	r        *http.Request
+	caller   *caller
 	route    *route
 	login    auth.Login
 	args     pathArgs
@@ -34,7 +35,7 @@ type exchange struct {
 }
 
 func (c *call) release(pool *sync.Pool) {
-	c.lease.release()
+	c.lease.Release()
 	c.exchange = exchange{}
 	pool.Put(c)
 }
@@ -123,7 +124,7 @@ func (c *call) begin(status, size int) io.Writer {
 	case c.r.Method == http.MethodHead:
 		return io.Discard
 	case size > smallBody:
-		return pacedWriter{c.w}
+		return pacedWriter{c}
 	}
 	return c.w
 }

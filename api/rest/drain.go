@@ -29,7 +29,9 @@ func Serve(server *http.Server, listener net.Listener) (failed <-chan error, dra
 		}
 		handler.ServeHTTP(w, r)
 	})
-	server.ConnState = func(net.Conn, http.ConnState) {
+	changed := server.ConnState
+	server.ConnState = func(socket net.Conn, state http.ConnState) {
+		changed(socket, state)
 		if parting.Load() {
 			stirred.Store(true)
 		}

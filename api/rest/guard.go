@@ -1,11 +1,9 @@
 package rest
 
 import (
-	"context"
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -32,12 +30,6 @@ type lastLogin struct {
 	login  auth.Login
 }
 
-type lastLoginKey struct{}
-
-func withLastLogin(ctx context.Context, _ net.Conn) context.Context {
-	return context.WithValue(ctx, lastLoginKey{}, new(lastLogin))
-}
-
 // check fills c.login.
 func (g guard) check(c *call, public bool) error {
 	// A browser attaches a login that it remembers, so a password is no guard against other sites.
@@ -51,7 +43,7 @@ func (g guard) check(c *call, public bool) error {
 	if public {
 		return nil
 	}
-	last, header := c.r.Context().Value(lastLoginKey{}).(*lastLogin), []byte(c.header("Authorization"))
+	last, header := &c.caller.last, []byte(c.header("Authorization"))
 	if subtle.ConstantTimeCompare(header, last.header) == 1 && last.login.Valid() {
 		c.login = last.login
 		return nil

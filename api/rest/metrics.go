@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
 
+	"dynring/admit"
 	"dynring/auth"
 )
 
@@ -15,7 +16,7 @@ type metrics struct {
 	errors   *prometheus.CounterVec
 }
 
-func newMetrics(registry prometheus.Registerer, b *budget) metrics {
+func newMetrics(registry prometheus.Registerer, b *admit.Budget) metrics {
 	m := metrics{
 		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "dynring_http_request_duration_seconds",
@@ -30,7 +31,7 @@ func newMetrics(registry prometheus.Registerer, b *budget) metrics {
 	registry.MustRegister(m.duration, m.errors, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "dynring_http_body_bytes",
 		Help: "Memory held by large request and reply bodies.",
-	}, func() float64 { return float64(b.used.Load()) }))
+	}, func() float64 { return float64(b.Used()) }))
 	return m
 }
 

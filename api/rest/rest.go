@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dynring/admit"
 	"dynring/auth"
 	"dynring/coordination/config"
 	"dynring/coordination/lock"
@@ -49,7 +50,7 @@ type Config struct {
 type handler struct {
 	router  router
 	guard   guard
-	budget  *budget
+	budget  *admit.Budget
 	metrics metrics
 	log     *slog.Logger
 	calls   sync.Pool
@@ -61,7 +62,7 @@ func New(config Config) http.Handler {
 	users := cmp.Or(config.Users, auth.New(auth.Options{}))
 	h := &handler{
 		guard:  newGuard(users, config.Hosts),
-		budget: &budget{limit: cmp.Or(config.InFlightBytes, defaultInFlightBytes)},
+		budget: &admit.Budget{Limit: cmp.Or(config.InFlightBytes, defaultInFlightBytes)},
 		log:    cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		calls:  sync.Pool{New: func() any { return new(call) }},
 	}
@@ -95,7 +96,8 @@ func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 	// Large bodies move their own deadlines as they make progress.
 	return endWaitsAtShutdown(&http.Server{
 		Handler:        handler,
-		ConnContext:    withLastLogin,
+		ConnContext:    withCaller,
+		ConnState:      meterHeaders,
 		Protocols:      &protocols,
 		ReadTimeout:    stallTimeout,
 		IdleTimeout:    2 * time.Minute,
@@ -107,7 +109,7 @@ func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	c := h.calls.Get().(*call)
-	c.exchange = exchange{w: w, r: r, lease: lease{budget: h.budget}}
+	c.exchange = exchange{w: w, r: r, caller: callerOf(r), lease: lease{admit.Lease{Budget: h.budget}}}
 	defer c.release(&h.calls)
 
 	route, err := h.admit(c)
@@ -135,5 +137,6 @@ func (h *handler) admit(c *call) (*route, error) {
 		return route, err
 	}
 	c.route = route
+	c.caller.conn.Trust()
 	return route, c.authorize()
 }

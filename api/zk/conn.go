@@ -2,7 +2,6 @@ package zk
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -14,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"dynring/admit"
 	"dynring/coordination"
 	"dynring/coordination/jute"
 	"dynring/coordination/tree"
@@ -28,7 +28,8 @@ const (
 	maxStrangerBytes = 16 << 10
 	// Most connections only ever ping and watch. One that fills its small buffer gets a large one.
 	smallBufferBytes = 1 << 10
-	largeBufferBytes = 32 << 10
+	// A frame up to freeFrameBytes costs no more than its connection does, and is not counted.
+	freeFrameBytes = 8 << 10
 )
 
 // errEnded stops a connection whose client has been told all there is to tell.
@@ -39,7 +40,9 @@ var errEnded = errors.New("the connection has ended")
 type conn struct {
 	server *Server
 	socket net.Conn
+	pass   *admit.Conn
 	in     *bufio.Reader
+	frame  admit.Lease // for the request that is being read or handled
 	ctx    context.Context
 	cancel context.CancelFunc
 	opened time.Time
@@ -61,10 +64,11 @@ type conn struct {
 	counts   connCounts
 }
 
-func newConn(s *Server, socket net.Conn) *conn {
-	c := &conn{server: s, socket: socket, in: bufio.NewReaderSize(socket, smallBufferBytes), opened: time.Now()}
+func (s *Server) newConn(socket net.Conn) *conn {
+	c := &conn{server: s, socket: socket, pass: admit.Of(socket), in: bufio.NewReaderSize(socket, smallBufferBytes), opened: time.Now()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.progress.L = &c.mu
+	c.frame = admit.Lease{Budget: &s.budget, Wait: c.awaitMemory} // The protocol has no way to say "try again".
 	if peer, err := netip.ParseAddrPort(socket.RemoteAddr().String()); err == nil {
 		c.caller.IP = peer.Addr().Unmap().WithZone("")
 	}
@@ -85,6 +89,8 @@ func (c *conn) run() {
 	c.server.Service.Forget(c)
 	c.flushAll()
 	_ = c.socket.Close()
+	c.frame.Release()
+	c.server.retire(c)
 }
 
 func (c *conn) serve() error {
@@ -113,6 +119,7 @@ func (c *conn) serve() error {
 // readFrame returns bytes that are valid until the next call. Replies are sent only when it
 // would have to wait, so a burst of requests is answered in one system call.
 func (c *conn) readFrame() ([]byte, error) {
+	c.frame.Release()
 	header, err := c.peek(4)
 	if err != nil {
 		return nil, err
@@ -121,8 +128,8 @@ func (c *conn) readFrame() ([]byte, error) {
 	if size > maxFrameBytes {
 		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", size, maxFrameBytes)
 	}
-	if c.session != nil && c.in.Buffered() == c.in.Size() {
-		c.in = bufio.NewReaderSize(c.in, largeBufferBytes) // It returns c.in if that is large already.
+	if c.session != nil {
+		c.in = c.pass.Widen(c.in)
 	}
 	if _, err := c.in.Discard(4); err != nil {
 		return nil, err
@@ -133,18 +140,17 @@ func (c *conn) readFrame() ([]byte, error) {
 		return frame, err
 	}
 	c.flushNow()
-	// The buffer grows as bytes arrive, so that a length alone takes no memory. Of a
-	// stranger's request, which will be refused, only the start is kept.
-	var frame bytes.Buffer
+	// Of a stranger's request, which will be refused, only the start is kept.
 	keep := size
 	if c.session == nil {
 		keep = min(size, maxStrangerBytes)
 	}
-	if _, err := io.CopyN(&frame, c.in, int64(keep)); err != nil {
+	frame, err := c.frame.Receive(c.in, keep, make([]byte, min(keep, freeFrameBytes)))
+	if err != nil {
 		return nil, err
 	}
 	_, err = c.in.Discard(size - keep)
-	return frame.Bytes(), err
+	return frame, err
 }
 
 func (c *conn) peek(n int) ([]byte, error) {
@@ -172,6 +178,7 @@ func (c *conn) handle(frame []byte) error {
 	}
 	if c.session != nil {
 		c.session.Touch()
+		c.pass.Touch()
 	}
 	if !c.awaitRoom() {
 		return errEnded
@@ -242,6 +249,11 @@ func (c *conn) read(req request) {
 	c.mu.Unlock()
 	if behind {
 		return
+	}
+	if c.memoryIsShort() {
+		if size := c.replySize(req); size > freeFrameBytes && !c.awaitMemory(size) {
+			return
+		}
 	}
 	c.server.Service.Read(func(v coordination.View) {
 		c.mu.Lock()

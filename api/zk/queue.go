@@ -6,14 +6,11 @@ import (
 )
 
 // A connection's next request is not read while it is past any of the first four bounds.
-// Events and the answers to waiting reads cannot be held back like that, so a client that lets
-// maxUnsentBytes pile up is cut off; it reconnects and sets its watches again.
 const (
 	maxWaitingRequests = 1024
 	maxWaitingReads    = 64
 	maxWaitingBytes    = 1 << 20
 	pauseUnsentBytes   = 256 << 10
-	maxUnsentBytes     = 128 << 20
 
 	// partingTimeout is how long a closing connection waits for its client to take the last replies.
 	partingTimeout = 2 * time.Second
@@ -68,7 +65,7 @@ func (o *outbox) size() int {
 
 // send queues what encode appends. It needs c.mu.
 func (c *conn) send(encode func([]byte) []byte) {
-	if c.outbox.size() > maxUnsentBytes {
+	if c.mustCutOff() {
 		c.beginClosing()
 	}
 	if c.closing {
@@ -77,7 +74,9 @@ func (c *conn) send(encode func([]byte) []byte) {
 	if c.outbox.unsent == nil {
 		c.outbox.unsent = c.server.buffers.Get().(*[]byte)
 	}
+	before := c.outbox.size()
 	*c.outbox.unsent = encode(*c.outbox.unsent)
+	c.server.budget.Add(c.outbox.size() - before)
 	c.counts.sent++
 }
 
@@ -97,6 +96,7 @@ func (c *conn) flush() {
 		c.outbox.unsent = nil
 		c.mu.Unlock()
 		_, err := c.socket.Write(*buffer)
+		c.server.budget.Add(-len(*buffer))
 		if cap(*buffer) <= 2*pauseUnsentBytes {
 			*buffer = (*buffer)[:0]
 			c.server.buffers.Put(buffer)
@@ -104,6 +104,7 @@ func (c *conn) flush() {
 		c.mu.Lock()
 		if err != nil {
 			c.beginClosing()
+			c.server.budget.Add(-c.outbox.size())
 			c.outbox.unsent = nil
 		}
 	}
@@ -152,7 +153,7 @@ func (c *conn) awaitRoom() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.counts.received++
-	c.flushWhile(func() bool { return !c.closing && (c.backlog.full() || c.outbox.size() >= pauseUnsentBytes) })
+	c.flushWhile(func() bool { return !c.closing && (c.backlog.full() || c.mustPause()) })
 	return !c.closing
 }
 

@@ -7,24 +7,20 @@
 package zk
 
 import (
+	"cmp"
 	"log/slog"
-	"maps"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dynring/admit"
 	"dynring/auth"
 	"dynring/coordination"
 	"dynring/topology"
-	"dynring/transport"
 )
-
-// maxConnections bounds the memory and file descriptors that clients can take. One more is closed at once.
-const maxConnections = 20000
 
 // Config is what a Server needs.
 type Config struct {
@@ -34,27 +30,28 @@ type Config struct {
 	// name and password as digest credentials, or come from one of the Anonymous networks.
 	Users     *auth.Users
 	Anonymous []netip.Prefix
-	Log       *slog.Logger
-	Metrics   prometheus.Registerer // nil: none
+	// InFlightBytes bounds the large requests and the unsent replies of all connections together; 0 means 64 MiB.
+	InFlightBytes int64
+	Log           *slog.Logger
+	Metrics       prometheus.Registerer // nil: none
 }
 
 // Server answers ZooKeeper clients on one listener.
 type Server struct {
 	Config
-	listener net.Listener
-	started  time.Time
-	buffers  sync.Pool // of *[]byte, for outgoing bytes
-	running  sync.WaitGroup
+	port    admit.Port[*conn]
+	budget  admit.Budget
+	started time.Time
+	buffers sync.Pool // of *[]byte, for outgoing bytes
 
 	mu      sync.Mutex
-	conns   map[*conn]struct{}
 	retired traffic // of the connections that have ended
-	closed  bool
 }
 
 // Serve starts answering on listener, which it owns from then on.
 func Serve(listener net.Listener, c Config) *Server {
-	s := &Server{Config: c, listener: listener, started: time.Now(), conns: map[*conn]struct{}{}}
+	s := &Server{Config: c, started: time.Now()}
+	s.budget.Limit = cmp.Or(c.InFlightBytes, 64<<20)
 	s.buffers.New = func() any { return new([]byte) }
 	if c.Metrics != nil {
 		c.Metrics.MustRegister(
@@ -66,54 +63,30 @@ func Serve(listener net.Listener, c Config) *Server {
 				prometheus.CounterOpts{Name: "dynring_zookeeper_requests_total", Help: "Requests received on the ZooKeeper port, pings included."},
 				func() float64 { return float64(s.traffic().received) }))
 	}
-	s.running.Go(s.accept)
+	s.port.Serve(listener, s.newConn, (*conn).run)
 	return s
 }
 
 // Close ends all connections. Their sessions go on at other nodes.
-func (s *Server) Close() error {
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
-	err := s.listener.Close()
-	for _, c := range s.connections() {
-		c.Dropped()
-	}
-	s.running.Wait()
-	return err
-}
+func (s *Server) Close() error { return s.port.Close((*conn).Dropped) }
 
-func (s *Server) accept() { transport.Accept(s.listener, s.Log, s.admit) }
+func (s *Server) connections() []*conn { return s.port.Conns() }
 
-func (s *Server) admit(socket net.Conn) bool {
+// retire moves the counts of a connection that has ended to the server's.
+func (s *Server) retire(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || len(s.conns) >= maxConnections {
-		return false
-	}
-	c := newConn(s, socket)
-	s.conns[c] = struct{}{}
-	s.running.Go(func() {
-		c.run()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.conns, c)
-		s.retired.add(c.report().traffic)
-	})
-	return true
-}
-
-func (s *Server) connections() []*conn {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.conns))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.retired.add(c.counts.traffic)
+	c.counts.traffic = traffic{}
 }
 
 func (s *Server) traffic() traffic {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	total := s.retired
-	for c := range s.conns {
+	for _, c := range s.connections() {
 		total.add(c.report().traffic)
 	}
 	return total

@@ -114,6 +114,7 @@ func (c *conn) attach() (err error) {
 	if c.session, err = attach(ctx, c.record, c); err != nil {
 		return err
 	}
+	c.pass.Welcome()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closing { // From here on, the session's expiry ends a silent connection.

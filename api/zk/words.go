@@ -136,6 +136,6 @@ func (s *Server) monitor() string {
 }
 
 func (s *Server) settings() string {
-	return fmt.Sprintf("clientPortAddress=%s\nminSessionTimeout=%d\nmaxSessionTimeout=%d\nserverId=%s\n", s.listener.Addr(),
+	return fmt.Sprintf("clientPortAddress=%s\nminSessionTimeout=%d\nmaxSessionTimeout=%d\nserverId=%s\n", s.port.Addr(),
 		s.Service.SessionTimeout(0).Milliseconds(), s.Service.SessionTimeout(1<<63-1).Milliseconds(), s.ID)
 }

@@ -25,7 +25,7 @@ var layers = []string{
 	"api/rest", "api/web", "api/cql", "api/zk", "api/wire", // front ends
 	"auth", "kv", "table", "coordination/config", "coordination/lock", "coordination", "coordination/tree", "coordination/jute", "coordination/zab", // models
 	"cluster", "antientropy", "quorum", // replication
-	"storage", "gossip", "transport", "heat", // plumbing
+	"storage", "gossip", "transport", "admit", "heat", // plumbing
 	"status", "topology", "ring", "record", "vclock", "codec", "wait", // values
 }
 
