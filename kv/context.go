@@ -14,7 +14,24 @@ const (
 	// maxLoneDots keeps the context small when a client only ever uses those of its own
 	// writes. Each of these replaced the one before, so the older ones add nothing.
 	maxLoneDots = 8
+	// maxContextActors keeps a context well within maxContextSize.
+	maxContextActors = 1000
 )
+
+// trimmed cuts down a context that names too many actors, as only stand-ins can bring about.
+// Those go first that have no version left in o. A write then replaces what the rest covers,
+// and any other version stays a sibling, for the next write to replace.
+func trimmed(c vclock.Clock, o object) vclock.Clock {
+	if len(c) <= maxContextActors {
+		return c
+	}
+	present := make(map[vclock.Actor]bool, len(o.versions))
+	for _, v := range o.versions {
+		present[v.dot.Actor] = true
+	}
+	c = c.Without(func(e vclock.Entry) bool { return !present[e.Actor] })
+	return c[:min(len(c), maxContextActors)]
+}
 
 // encodeContext leaves out what only replicas need.
 func encodeContext(c vclock.Clock) []byte {

@@ -18,6 +18,7 @@ type model struct {
 	mu         sync.Mutex
 	generation uint64
 	last       vclock.Dot
+	standIns   map[vclock.Actor]uint64 // the last counter of each
 }
 
 // intent is a write as its coordinator has fixed it. Its version lacks dot and value.
@@ -67,7 +68,8 @@ func (m *model) Mint(w quorum.Minting) (state, reply []byte, err error) {
 	after, context := before.without(in.replaces, in.rank), in.replaces
 	if in.overwrite || !in.deleted {
 		if in.value = w.Value; w.StandIn {
-			in.dot = vclock.Dot{Actor: vclock.Actor(m.random()), Counter: 1}
+			in.dot = m.standInDot(in.replaces)
+			context = context.Advance(in.dot)
 		} else {
 			in.dot = m.nextDot(w.Generation)
 		}
@@ -80,7 +82,7 @@ func (m *model) Mint(w quorum.Minting) (state, reply []byte, err error) {
 			return nil, nil, err
 		}
 	}
-	return after.encode(), encodeContext(context), nil
+	return after.encode(), encodeContext(trimmed(context, after)), nil
 }
 
 // widen lets an overwrite replace what has arrived here since its survey, so that a busy

@@ -79,6 +79,57 @@ func TestClientThatOnlyWritesKeepsOneVersionAndASmallContext(t *testing.T) {
 	require.Less(t, len(encodeContext(context)), 100)
 }
 
+// standIn has o mint a write without its record, and hands the result to an owner.
+func (o *owner) standIn(t *testing.T, in intent, value string, to *owner) (context []byte) {
+	state, context, err := o.Mint(quorum.Minting{Intent: in.encode(), Value: []byte(value), StandIn: true})
+	require.NoError(t, err)
+	to.hear(t, &owner{state: state})
+	return context
+}
+
+func (o *owner) stored(t *testing.T) object {
+	stored, err := decodeObject(o.state)
+	require.NoError(t, err)
+	return stored
+}
+
+func TestAStandInThatReplacesItsOwnWritesStaysOneActor(t *testing.T) {
+	standIn, hints := newOwner(), newOwner()
+	var context vclock.Clock
+	for range 100 {
+		r := codec.NewReader(standIn.standIn(t, intent{replaces: context}, "with its last context", hints))
+		context = vclock.Read(&r)
+	}
+	for range 100 {
+		in := overwriteAt(1)
+		in.follow(hints.stored(t))
+		standIn.standIn(t, in, "overwrite", hints)
+	}
+	require.Len(t, hints.stored(t).clock, 1)
+	standIn.standIn(t, intent{replaces: context}, "with an old context", hints)
+	require.ElementsMatch(t, []string{"overwrite", "with an old context"}, hints.shows(t))
+}
+
+func TestAKeyWithThousandsOfActorsCanStillBeResolved(t *testing.T) {
+	var crowded object
+	for i := range 6000 {
+		dot := vclock.Dot{Actor: vclock.Actor(i), Counter: 1}
+		crowded.clock = append(crowded.clock, vclock.Entry{Actor: dot.Actor, Counter: dot.Counter})
+		if i%2 == 1 {
+			crowded.versions = append(crowded.versions, version{dot: dot, value: []byte("sibling")})
+		}
+	}
+	a, key := newOwner(), record.Key("key")
+	a.state = crowded.encode()
+	for range 4 {
+		stored := a.stored(t)
+		context, err := openContext(key, codec.Token(key, encodeContext(trimmed(stored.clock, stored))))
+		require.NoError(t, err)
+		a.write(t, intent{replaces: context}, "merged", false)
+	}
+	require.Equal(t, []string{"merged"}, a.shows(t))
+}
+
 func FuzzContext(f *testing.F) {
 	key := record.NewKey(record.NewSpace(record.KindBucket, "b"), 0, []byte("k"))
 	f.Add(encodeContext(vclock.Clock{{Actor: 1, Counter: 2, Beyond: []uint64{4}}}))

@@ -161,7 +161,7 @@ func (s *Store) Get(ctx context.Context, bucketName, key string, o Options) (Obj
 		if err != nil {
 			return Object{}, err
 		}
-		return Object{values(live), codec.Token(k, encodeContext(stored.clock)), reading.Degraded}, nil
+		return Object{values(live), codec.Token(k, encodeContext(trimmed(stored.clock, stored))), reading.Degraded}, nil
 	})
 }
 
