@@ -22,7 +22,7 @@ func (s *Service) Register(id CommandID, command Command) { s.commands[id] = com
 // Submit has the group run a command, and returns once this node has. An error is the
 // command's own, or ErrUnavailable, ErrOverloaded or ErrUnknownOutcome.
 func (s *Service) Submit(ctx context.Context, id CommandID, args []byte) (any, error) {
-	return s.commit(ctx, encodeCommand(id, args))
+	return s.commit(ctx, s.encodeCommand(id, args))
 }
 
 // Barrier returns once this node has applied every change that was acknowledged anywhere
@@ -36,11 +36,14 @@ func (s *Service) Barrier(ctx context.Context) error {
 func (s *Service) WhileLeading(task func(context.Context, Leader)) { s.tasks = append(s.tasks, task) }
 
 // Leader acts within one stretch of this node's leadership, and never after it.
-type Leader struct{ standing *standing }
+type Leader struct {
+	service  *Service
+	standing *standing
+}
 
 // Submit is Service.Submit for a decision that only the present leader may make.
 func (l Leader) Submit(ctx context.Context, id CommandID, args []byte) (any, error) {
-	return l.standing.commit(ctx, encodeCommand(id, args))
+	return l.standing.commit(ctx, l.service.encodeCommand(id, args))
 }
 
 // outcome is what applying a transaction gives its proposer.

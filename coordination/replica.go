@@ -25,12 +25,19 @@ const (
 	kindSweep                   // nothing
 	kindSwapMap                 // epoch, the map
 	kindCommand                 // command id, its arguments
+	// kindLimited carries its proposer's limit, so that replicas with other settings decide alike.
+	kindLimited // the most that the tree may weigh, and then another kind and what follows that
 )
 
 func newTxn(k kind, size int) []byte { return append(make([]byte, 0, 2+size), formatVersion, byte(k)) }
 
-func encodeCommand(id CommandID, args []byte) []byte {
-	return append(append(newTxn(kindCommand, 1+len(args)), byte(id)), args...)
+// newLimitedTxn is for the kinds that can make the tree grow.
+func (s *Service) newLimitedTxn(k kind, size int) []byte {
+	return append(jute.AppendLong(newTxn(kindLimited, 9+size), s.config.TreeBytes), byte(k))
+}
+
+func (s *Service) encodeCommand(id CommandID, args []byte) []byte {
+	return append(append(s.newLimitedTxn(kindCommand, 1+len(args)), byte(id)), args...)
 }
 
 // replica is the side of a Service that ZAB drives.
@@ -57,7 +64,12 @@ func (s *Service) apply(txn *tree.Txn, r jute.Reader) (any, error) {
 		return nil, fmt.Errorf("has format version %d, not %d", version, formatVersion)
 	}
 	var result outcome
-	switch k := kind(r.Byte()); k {
+	k := kind(r.Byte())
+	if k == kindLimited {
+		txn.LimitWeight(r.Long())
+		k = kind(r.Byte())
+	}
+	switch k {
 	case kindWrite:
 		s.applyWrite(txn, &r)
 		return nil, nil

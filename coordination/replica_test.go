@@ -2,6 +2,7 @@ package coordination
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,7 +29,7 @@ func (s replica) snapshot(t testing.TB) []byte {
 // setRoot is the given write of session 7's given attachment.
 func setRoot(attachment, position int64, data string) []byte {
 	body := jute.AppendCount(jute.AppendString(jute.AppendString(nil, "/"), data), tree.AnyVersion)
-	return (&Session{id: 7, attachment: attachment, writes: position}).encodeWrite(&tree.Caller{}, tree.OpSetData, body)
+	return (&Session{service: New(Config{}), id: 7, attachment: attachment, writes: position}).encodeWrite(&tree.Caller{}, tree.OpSetData, body)
 }
 
 func attach(k kind) []byte { return tree.Session{ID: 7}.Append(newTxn(k, 0)) }
@@ -53,6 +54,54 @@ func TestAnExpiryMissesAClientThatCameBack(t *testing.T) {
 	s.play(encodeExpire([]tree.Session{{ID: 7, Attachment: 2}}), attach(kindResume), setRoot(2, 0, "too late"))
 	require.Zero(t, s.Stats().Sessions)
 	require.Empty(t, s.tree.Get("/").Data())
+}
+
+func TestAFullTreeRefusesAlikeOnEveryReplicaAndCanBePruned(t *testing.T) {
+	origin := &Session{service: New(Config{TreeBytes: 10_000}), id: 7, attachment: 1}
+	small, large := replica{New(Config{TreeBytes: 1})}, replica{New(Config{})}
+	play := func(txn []byte) {
+		small.play(txn)
+		large.play(txn)
+		require.Equal(t, small.snapshot(t), large.snapshot(t))
+		require.NoError(t, large.Restore(0, bytes.NewReader(small.snapshot(t))))
+		require.Equal(t, small.Stats().Weight, large.Stats().Weight)
+	}
+	set := func(size int) (stored int) {
+		body := jute.AppendCount(jute.AppendBuffer(jute.AppendString(nil, "/"), make([]byte, size)), tree.AnyVersion)
+		play(origin.encodeWrite(&tree.Caller{}, tree.OpSetData, body))
+		origin.writes++
+		return len(large.tree.Get("/").Data())
+	}
+	play(attach(kindOpen))
+	room := 10_000 - int(large.Stats().Weight)
+	require.Zero(t, set(room+1))
+	require.Equal(t, room, set(room))
+	for id := range tree.SessionID(6) {
+		play(tree.Session{ID: 10 + id}.Append(origin.service.newLimitedTxn(kindOpen, 0)))
+	}
+	require.Equal(t, 4, large.Stats().Sessions)
+
+	origin.service.config.TreeBytes = 1
+	require.Equal(t, 50, set(50))
+	require.Equal(t, 50, set(51))
+}
+
+func TestWatchesAreBoundedButEverybodyMayHaveAFew(t *testing.T) {
+	type watcher struct{ signal }
+	s := New(Config{WatchBytes: 100 * (watchOverhead + 4)})
+	fill := func(w Watcher) (count int) {
+		s.Read(func(v View) {
+			for v.Watch(w, fmt.Sprintf("/%03d", count), WatchData) {
+				count++
+			}
+		})
+		return count
+	}
+	hog, other := new(watcher), new(watcher)
+	require.Equal(t, 100, fill(hog))
+	require.Equal(t, 20, fill(other))
+	s.Forget(hog)
+	require.Equal(t, 100, fill(other))
 }
 
 func TestUnknownFormatsAreRefusedByName(t *testing.T) {

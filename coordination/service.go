@@ -61,6 +61,9 @@ type Config struct {
 	MinSessionTimeout, MaxSessionTimeout time.Duration
 	// SnapshotBytes is the log written between snapshots; zero is ZAB's default.
 	SnapshotBytes int64
+	// TreeBytes is the weight past which this node's clients cannot make the tree grow, and
+	// WatchBytes bounds their watches. Zero is 256 MiB and 128 MiB.
+	TreeBytes, WatchBytes int64
 }
 
 // Service is one node's replica of the coordination state.
@@ -98,7 +101,9 @@ func New(c Config) *Service {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, zab.DefaultElectionTimeout)
 	c.MinSessionTimeout = cmp.Or(c.MinSessionTimeout, DefaultMinSessionTimeout)
 	c.MaxSessionTimeout = cmp.Or(c.MaxSessionTimeout, DefaultMaxSessionTimeout)
+	c.TreeBytes = cmp.Or(c.TreeBytes, 256<<20)
 	s := &Service{
+		watches:  watches{limit: cmp.Or(c.WatchBytes, 128<<20)},
 		config:   c,
 		commands: map[CommandID]Command{},
 		tree:     tree.New(),

@@ -30,6 +30,9 @@ const OpCloseSession tree.OpCode = -11
 // ErrSessionExpired says that the group has no session with that id and password.
 var ErrSessionExpired = errors.New("the session has expired")
 
+// ErrTooManySessions says that no session was opened.
+var ErrTooManySessions = errors.New("the cluster has as many sessions as --memory allows")
+
 // Client is the connection that a session is attached to. Its methods are called while the
 // tree stands still. They must not block, or call the Service.
 type Client interface {
@@ -86,7 +89,7 @@ func (s *Service) Resume(ctx context.Context, record tree.Session, client Client
 }
 
 func (s *Service) attach(ctx context.Context, k kind, record tree.Session, client Client) (*Session, error) {
-	txn := record.Append(newTxn(k, 0))
+	txn := record.Append(s.newLimitedTxn(k, 0))
 	attachment, err := s.commit(ctx, txn)
 	for errors.Is(err, ErrUnknownOutcome) { // To attach twice does no harm.
 		attachment, err = s.commit(ctx, txn)
@@ -109,6 +112,9 @@ func (s *Service) applyAttach(txn *tree.Txn, record tree.Session, mayOpen bool) 
 	_, exists := txn.Session(record.ID)
 	if !s.view().Knows(record) && (exists || !mayOpen) {
 		return 0, ErrSessionExpired
+	}
+	if !exists && !txn.RoomForSession() {
+		return 0, ErrTooManySessions
 	}
 	s.attached[record.ID].drop()
 	record.Attachment, record.Writes = txn.Zxid(), 0
@@ -142,7 +148,7 @@ func (s *Session) Write(ctx context.Context, caller *tree.Caller, op tree.OpCode
 
 func (s *Session) encodeWrite(caller *tree.Caller, op tree.OpCode, body []byte) []byte {
 	const usualHeaderBytes = 56
-	txn := jute.AppendLong(jute.AppendLong(newTxn(kindWrite, usualHeaderBytes+len(body)), s.id), s.attachment)
+	txn := jute.AppendLong(jute.AppendLong(s.service.newLimitedTxn(kindWrite, usualHeaderBytes+len(body)), s.id), s.attachment)
 	return append(jute.AppendInt(caller.Append(jute.AppendLong(txn, s.writes)), op), body...)
 }
 

@@ -96,7 +96,7 @@ func (s *Service) startTasks(st *standing) (stop func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	if st.serving() && st.Role == zab.Leader {
 		for _, task := range s.tasks {
-			s.running.Go(func() { task(ctx, Leader{st}) })
+			s.running.Go(func() { task(ctx, Leader{s, st}) })
 		}
 	}
 	return cancel

@@ -45,6 +45,8 @@ func (s *Service) registerMetrics(r prometheus.Registerer) {
 	gauge("epoch", "The ZAB epoch, which grows with each election.", func() int64 { return int64(s.Status().Epoch) })
 	gauge("znodes", "Znodes in the tree.", func() int64 { return int64(s.Stats().Nodes) })
 	gauge("data_bytes", "Bytes of paths and values in the tree.", func() int64 { return s.Stats().Bytes })
+	gauge("tree_bytes", "About the memory that the tree takes.", func() int64 { return s.Stats().Weight })
+	gauge("tree_bytes_limit", "The size past which this node's clients cannot make the tree grow.", func() int64 { return s.config.TreeBytes })
 	gauge("sessions", "Open ZooKeeper sessions in the whole cluster.", func() int64 { return int64(s.Stats().Sessions) })
 	gauge("watches", "Watches set on this node.", func() int64 { return int64(s.Stats().Watches) })
 }

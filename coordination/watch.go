@@ -19,22 +19,23 @@ const (
 	WatchAny        = WatchData | WatchChildren | WatchPersistent | WatchRecursive
 )
 
-// A watcher may hold maxWatchBytes of watches, each counting watchOverhead more than its
-// path: about a million of ordinary length.
 const (
-	maxWatchBytes = 256 << 20
+	// watchOverhead is what a watch takes beside its path.
 	watchOverhead = 200
+	// Every watcher may hold fewWatchBytes, however much the others do.
+	fewWatchBytes = 4 << 10
 )
 
 // Watcher receives each event once, however many of its watches match. Notify is called
 // while the tree stands still. It must not block, or call the Service.
 type Watcher interface{ Notify(tree.Event) }
 
-// Watch sets a watch on all changes after this view. It fails if w has too many.
+// Watch sets a watch on all changes after this view. It fails if the node has too many, unless w has few.
 func (v View) Watch(w Watcher, path string, mode WatchMode) bool {
 	v.watches.mu.Lock()
 	defer v.watches.mu.Unlock()
-	if held := v.watches.held[w]; held != nil && held.bytes > maxWatchBytes {
+	_, internal := w.(signal) // Their number is bounded where they are asked for.
+	if !internal && !v.watches.hasRoom(w, path) {
 		return false
 	}
 	v.watches.set(w, path, v.watches.byPath[path][w]|mode)
@@ -82,7 +83,10 @@ func (s signal) Notify(tree.Event) { wait.Signal(s).Raise() }
 
 // watches holds this node's watches, which are not replicated.
 type watches struct {
+	limit int64
+
 	mu        sync.Mutex
+	bytes     int64
 	byPath    map[string]map[Watcher]WatchMode
 	held      map[Watcher]*holding
 	recursive int // while there are none, an event need not look at its path's ancestors
@@ -91,6 +95,17 @@ type watches struct {
 type holding struct {
 	paths map[string]struct{}
 	bytes int
+}
+
+func (t *watches) hasRoom(w Watcher, path string) bool {
+	size := len(path) + watchOverhead
+	if t.bytes+int64(size) <= t.limit || t.byPath[path][w] != 0 {
+		return true
+	}
+	if held := t.held[w]; held != nil {
+		size += held.bytes
+	}
+	return size <= fewWatchBytes
 }
 
 // set makes modes the ways in which w watches path.
@@ -126,6 +141,7 @@ func (t *watches) add(w Watcher, path string) {
 	}
 	t.held[w].paths[path] = struct{}{}
 	t.held[w].bytes += len(path) + watchOverhead
+	t.bytes += int64(len(path) + watchOverhead)
 }
 
 func (t *watches) remove(w Watcher, path string) {
@@ -134,6 +150,7 @@ func (t *watches) remove(w Watcher, path string) {
 	}
 	held := t.held[w]
 	held.bytes -= len(path) + watchOverhead
+	t.bytes -= int64(len(path) + watchOverhead)
 	if delete(held.paths, path); len(held.paths) == 0 {
 		delete(t.held, w)
 	}

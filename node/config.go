@@ -120,9 +120,10 @@ func isLabel(s string, maxSize int) bool {
 		!strings.ContainsFunc(s, func(r rune) bool { return r == ',' || r == '/' || r == ' ' || !unicode.IsPrint(r) })
 }
 
-// The shares of Memory that are handed out. The rest is for Badger's tables in memory,
-// for the znode tree, and for garbage.
+// The shares of Memory that are handed out. They are limits, which few nodes reach all at once.
 func (c Config) cacheSize() int64    { return c.Memory / 8 }
+func (c Config) treeSize() int64     { return c.Memory / 2 }
+func (c Config) watchSize() int64    { return c.Memory / 4 }
 func (c Config) inFlightSize() int64 { return c.Memory / 8 }
 
 // queueSize lets all that clients have in flight wait for the disk, or for one peer.

@@ -19,6 +19,7 @@ func (n *Node) buildCoordination() error {
 	n.coordination = coordination.New(coordination.Config{
 		ID: n.folder.ID, FS: n.env.OpenLog(n.cfg.DataDir), Now: n.env.Now, Log: n.log, Metrics: n.metrics,
 		ElectionTimeout: n.cfg.ElectionTimeout, MinSessionTimeout: n.cfg.MinSessionTimeout, MaxSessionTimeout: n.cfg.MaxSessionTimeout,
+		TreeBytes: n.cfg.treeSize(), WatchBytes: n.cfg.watchSize(),
 		Dial: func(ctx context.Context, to topology.NodeID) (net.Conn, error) {
 			return n.transport.OpenStream(ctx, to, transport.ServiceZAB)
 		},

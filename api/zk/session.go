@@ -112,6 +112,9 @@ func (c *conn) attach() (err error) {
 	ctx, cancel := context.WithTimeout(c.ctx, c.record.Timeout)
 	defer cancel()
 	if c.session, err = attach(ctx, c.record, c); err != nil {
+		if errors.Is(err, coordination.ErrTooManySessions) { // The protocol cannot tell the client.
+			c.server.Log.Warn("refused a ZooKeeper session", "client", c.socket.RemoteAddr(), "error", err)
+		}
 		return err
 	}
 	c.pass.Welcome()

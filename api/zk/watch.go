@@ -8,7 +8,7 @@ import (
 
 func (q query) watch(path string, mode coordination.WatchMode) {
 	if !q.Watch(q.conn, path, mode) && !q.conn.closing {
-		q.conn.server.Log.Warn("closing a ZooKeeper connection that has too many watches", "client", q.conn.socket.RemoteAddr())
+		q.conn.server.Log.Warn("closing a ZooKeeper connection, since watches fill their share of --memory", "client", q.conn.socket.RemoteAddr())
 		q.conn.beginClosing()
 	}
 }

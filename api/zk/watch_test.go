@@ -75,8 +75,12 @@ func TestAConnectionWithTooManyWatchesIsClosed(t *testing.T) {
 		c.ok(opPing)
 		long := strings.Repeat("/", 1<<20)
 		p.Service.Read(func(v coordination.View) {
-			for v.Watch(p.connections()[0], long, coordination.WatchData) {
-				long = long[1:]
+			for long != "" {
+				if v.Watch(p.connections()[0], long, coordination.WatchData) {
+					long = long[1:]
+				} else {
+					long = long[:len(long)/2]
+				}
 			}
 		})
 		c.send(opExists, "/one more", true)

@@ -84,6 +84,9 @@ func applyWrite(txn *tree.Txn, args []byte) (any, error) {
 	} else if old.Version != Absent {
 		remove(txn, znode)
 	}
+	if txn.Overweight() {
+		return nil, fmt.Errorf("%w: configuration, locks and znodes would take more than half of --memory; delete some, or raise it on all nodes", ErrTooLarge)
+	}
 	return next.Version, charge(txn, next.size()-old.size())
 }
 

@@ -22,6 +22,7 @@ const (
 	AuthFailed      Code = -115
 	NoWatcher       Code = -121
 	NoReconfig      Code = -123
+	QuotaExceeded   Code = -125 // the tree is full
 )
 
 // Err returns nil for OK, and otherwise an error that gives the number.

@@ -115,6 +115,9 @@ func (x *Txn) Execute(session SessionID, c *Caller, ops []Op) []Result {
 		result := Result{Op: ops[i].Code, Code: NotAttempted}
 		if !failed {
 			result.Path, result.Node, result.Code = x.execute(session, c, &ops[i])
+			if result.Code == OK && x.Overweight() {
+				result.Code = QuotaExceeded
+			}
 			failed = result.Code != OK
 		}
 		x.results = append(x.results, result)

@@ -26,6 +26,7 @@ type Tree struct {
 	ephemerals map[SessionID]map[string]struct{}
 	emptied    map[string]struct{} // containers that had children and have none
 	bytes      int64
+	weight     int64
 
 	txn      Txn // reused, so that a transaction allocates only what it stores
 	readOnly ACL
@@ -123,11 +124,12 @@ type Size struct {
 	Nodes, Sessions, Ephemerals int
 	EmptiedContainers           int   // that Txn.Sweep would delete
 	Bytes                       int64 // of paths and data
+	Weight                      int64 // about the memory of all znodes
 }
 
 // Size counts what the tree holds.
 func (t *Tree) Size() Size {
-	s := Size{Nodes: t.nodes.Len(), Sessions: len(t.sessions), EmptiedContainers: len(t.emptied), Bytes: t.bytes}
+	s := Size{Nodes: t.nodes.Len(), Sessions: len(t.sessions), EmptiedContainers: len(t.emptied), Bytes: t.bytes, Weight: t.weight}
 	for _, paths := range t.ephemerals {
 		s.Ephemerals += len(paths)
 	}
@@ -153,6 +155,7 @@ func (t *Tree) put(path string, n *Node) *Node {
 
 func (t *Tree) index(path string, n *Node) {
 	t.bytes += int64(len(path) + len(n.data))
+	t.weight += weightOf(path, n)
 	switch {
 	case n.ephemeral():
 		if t.ephemerals[n.owner] == nil {
@@ -166,6 +169,7 @@ func (t *Tree) index(path string, n *Node) {
 
 func (t *Tree) unindex(path string, n *Node) {
 	t.bytes -= int64(len(path) + len(n.data))
+	t.weight -= weightOf(path, n)
 	switch {
 	case n.ephemeral():
 		delete(t.ephemerals[n.owner], path)

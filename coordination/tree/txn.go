@@ -36,6 +36,8 @@ type Txn struct {
 	undo    []entry
 	events  []Event
 	results []Result
+
+	limit, weightBefore int64
 }
 
 // Begin starts the transaction with the given zxid, at the leader's time in Unix
@@ -43,7 +45,7 @@ type Txn struct {
 func (t *Tree) Begin(zxid, time int64) *Txn {
 	t.zxid = zxid
 	x := &t.txn
-	*x = Txn{Tree: t, time: time, undo: recycle(x.undo), events: recycle(x.events), results: recycle(x.results)}
+	*x = Txn{Tree: t, time: time, weightBefore: t.weight, undo: recycle(x.undo), events: recycle(x.events), results: recycle(x.results)}
 	return x
 }
 
