@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
-	"golang.org/x/sync/errgroup"
 
 	"dynring/client"
 	"dynring/status"
@@ -58,28 +56,21 @@ func (b *bench) withClient(o harness.Options, use func(loaded) error) error {
 
 // write puts or deletes the first keys, in batches. Their tokens scatter them over the ring.
 func (l loaded) write(kind string, keys int) error {
-	const batchSize = 500
-	var value []byte
+	op := client.Op{Kind: kind}
 	if kind == client.OpPut {
-		value = make([]byte, valueSize)
-		_, _ = rand.Read(value)
+		op.Value = randomValue(valueSize)
 	}
-	batches, ctx := errgroup.WithContext(context.Background())
-	batches.SetLimit(4)
-	for first := 0; first < keys; first += batchSize {
-		batches.Go(func() error {
-			var ops []client.Op
-			for i := first; i < min(first+batchSize, keys); i++ {
-				ops = append(ops, client.Op{Kind: kind, Key: "user" + strconv.Itoa(i), Value: value})
-			}
-			results, err := l.client.Batch(ctx, loadBucket, ops, client.BatchOptions{})
-			for i := 0; i < len(results) && err == nil; i++ {
-				err = results[i].Err
-			}
-			return err
-		})
-	}
-	return batches.Wait()
+	return inBulk(l.client, loadBucket, 0, keys, op)
+}
+
+// inBulk does one thing to the keys from first up to end.
+func inBulk(db *client.Client, bucket string, first, end int, op client.Op) error {
+	const batchSize = 500
+	return inParallel((end-first+batchSize-1)/batchSize, 4, func(i int) error {
+		from := first + i*batchSize
+		_, err := batch(context.Background(), db, bucket, from, min(batchSize, end-from), op)
+		return err
+	})
 }
 
 // repair runs a pass on all nodes.

@@ -2,9 +2,9 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"dynring/test/harness"
@@ -12,18 +12,49 @@ import (
 
 // closedLoop measures clients that each do one thing after another.
 func closedLoop(c *harness.Cluster, count int, duration time.Duration, do func(client, turn int) error) (figures, error) {
-	before, err := eachProcess(c, cpuSeconds)
+	began := time.Now()
+	return timeClients(c, count, do, func() (time.Time, bool) {
+		now := time.Now()
+		return now, now.Sub(began) < duration
+	})
+}
+
+// openLoop sends requests at a fixed rate, whatever becomes of those before. Each is timed from
+// when it was due, so a stall counts against all the requests that it holds up.
+func openLoop(c *harness.Cluster, count int, rate float64, duration time.Duration, do func(client, turn int) error) (figures, error) {
+	due := make(chan time.Time, int(rate*duration.Seconds()))
+	go func() {
+		defer close(due)
+		began := time.Now()
+		for i := range cap(due) {
+			at := began.Add(time.Duration(float64(i) / rate * float64(time.Second)))
+			time.Sleep(time.Until(at))
+			due <- at
+		}
+	}()
+	return timeClients(c, count, do, func() (time.Time, bool) {
+		at, more := <-due
+		return at, more
+	})
+}
+
+// timeClients has each client make a request whenever next gives it a starting time.
+func timeClients(c *harness.Cluster, count int, do func(client, turn int) error, next func() (time.Time, bool)) (figures, error) {
+	before, err := totalCPU(c)
 	if err != nil {
 		return figures{}, err
 	}
-	var failed atomic.Int64
 	var clients sync.WaitGroup
-	each, began := make([][]float64, count), time.Now()
+	each, failures, began := make([][]float64, count), make([][]error, count), time.Now()
 	for i := range each {
 		clients.Go(func() {
-			for turn, start := 0, time.Now(); start.Sub(began) < duration; turn, start = turn+1, time.Now() {
-				if do(i, turn) != nil {
-					failed.Add(1)
+			for turn := 0; ; turn++ {
+				start, more := next()
+				if !more {
+					return
+				}
+				if err := do(i, turn); err != nil {
+					failures[i] = append(failures[i], err)
 				} else {
 					each[i] = append(each[i], milliseconds(time.Since(start)))
 				}
@@ -31,22 +62,44 @@ func closedLoop(c *harness.Cluster, count int, duration time.Duration, do func(c
 		})
 	}
 	clients.Wait()
-	elapsed, latencies := time.Since(began), slices.Concat(each...)
-	after, err := eachProcess(c, cpuSeconds)
+	elapsed, latencies, failed := time.Since(began), slices.Concat(each...), slices.Concat(failures...)
+	after, err := totalCPU(c)
 	if err != nil {
 		return figures{}, err
 	}
 	if len(latencies) == 0 {
-		return figures{}, fmt.Errorf("all %d requests failed", failed.Load())
+		return figures{}, fmt.Errorf("no request succeeded: %.300v", failed[:min(1, len(failed))])
+	}
+	if len(failed) > 0 {
+		progress("%d requests failed: %.300v", len(failed), failed[0])
 	}
 	slices.Sort(latencies)
-	done, cpu := float64(len(latencies)), 0.0
-	for i := range after {
-		cpu += after[i] - before[i]
-	}
+	done := float64(len(latencies))
 	quantile := func(q float64) float64 { return latencies[int(q*(done-1))] }
 	return figures{
 		OpsPerSecond: done / elapsed.Seconds(), P50: quantile(.5), P99: quantile(.99), P999: quantile(.999),
-		Errors: float64(failed.Load()), CPUPerOp: 1e6 * cpu / done,
+		Errors: float64(len(failed)), CPUPerOp: 1e6 * (after - before) / done,
 	}, nil
+}
+
+func totalCPU(c *harness.Cluster) (seconds float64, _ error) {
+	each, err := eachProcess(c, cpuSeconds)
+	for _, used := range each {
+		seconds += used
+	}
+	return seconds, err
+}
+
+// awaitRest lets the compaction and repair that follow a load end, so that they are not
+// charged to whichever measurement comes next.
+func awaitRest(c *harness.Cluster) error {
+	const look = 100 * time.Millisecond
+	for used, start := math.Inf(-1), time.Now(); time.Since(start) < 15*time.Second; time.Sleep(look) {
+		before := used
+		var err error
+		if used, err = totalCPU(c); err != nil || used-before < look.Seconds()/4 {
+			return err
+		}
+	}
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +34,13 @@ var suites = []suite{
 	{"start", "the time until a three-node cluster is ready", (*bench).start},
 	{"repair", "comparing and mending replicas, and filling a new node, at -repair-keys keys", (*bench).repair},
 	{"space", "disk use after overwriting and deleting -repair-keys keys", (*bench).space},
-	{"tables", "cells beside keys, scans, a small family beside a large one, a row of a million columns", (*bench).tables},
+	{"shapes/keys", "sizes of values, skewed keys and numbers of clients, beside bare; draws -chart", (*bench).keyShapes},
+	{"shapes/steady", "latency at half of etcd's peak load, in an open loop, beside etcd", (*bench).steadyLoad},
+	{"shapes/nodes", "one node and seven, beside three", (*bench).nodeCounts},
+	{"shapes/interfaces", "batches, cells, CQL and ZooKeeper's protocol on those shapes, beside single keys over HTTP", (*bench).interfaces},
+	{"shapes/secure", "every feature with TLS and a login, beside none", (*bench).secure},
+	{"shapes/tables", "scans, wide rows, tombstones and 1,000 tables, beside the plain case", (*bench).tables},
+	{"shapes/data", "-data-keys keys beside a tenth of them: speed, memory, restart", (*bench).muchData},
 	{"coordination/speed", "znode writes, CPU time a read and memory, beside ZooKeeper", (*bench).zooKeeperSpeed},
 	{"coordination/one", "one client's znode write, beside ZooKeeper", (*bench).oneClient},
 	{"coordination/failover", "the pause in writes when the leader is killed or frozen, beside ZooKeeper", (*bench).failover},
@@ -55,13 +62,18 @@ type bench struct {
 	endure          time.Duration
 	peers           bool
 	cassandraWarmUp time.Duration
+	dataKeys        int
+	dataFolder      string
+	only            *regexp.Regexp
+	chart, profiles string
 	dyndFlags       string
 	out             io.Writer
 	builtLoad       string
+	prepared        map[preparation]bool
 }
 
 func main() {
-	b := &bench{out: os.Stdout}
+	b := &bench{out: os.Stdout, only: regexp.MustCompile(""), prepared: map[preparation]bool{}}
 	flag.StringVar(&b.yardstick, "yardstick", "../shared/yardstick", "`folder` of the load generator and its peers")
 	flag.IntVar(&b.rounds, "rounds", 3, "runs of each measurement; the median counts")
 	flag.DurationVar(&b.duration, "for", 4*time.Second, "length of one measurement; faults and idle take three times this")
@@ -71,6 +83,11 @@ func main() {
 	flag.BoolVar(&b.peers, "peers", true, "run the peer too in coordination/one, failover and scale, and in cql")
 	flag.DurationVar(&b.cassandraWarmUp, "cassandra-warmup", 5*time.Minute, "load on Cassandra before it is measured")
 	flag.IntVar(&b.repairKeys, "repair-keys", 100_000, "distinct keys of the repair and space suites")
+	flag.IntVar(&b.dataKeys, "data-keys", 10_000_000, "distinct keys of shapes/data")
+	flag.StringVar(&b.dataFolder, "data", "", "`folder` in which shapes/data keeps its clusters for the next run")
+	flag.TextVar(b.only, "only", b.only, "measure only the rows of shapes that match this `regexp`")
+	flag.StringVar(&b.chart, "chart", "", "SVG `file` to draw shapes/keys in")
+	flag.StringVar(&b.profiles, "profiles", "", "`folder` for the CPU profiles of the nodes under each row of shapes")
 	flag.StringVar(&b.dyndFlags, "dynd", "", "more `flags` for every dynd")
 	flag.Usage = usage
 	flag.Parse()
@@ -122,6 +139,10 @@ func (b *bench) withLayout(o harness.Options, use func(*harness.Cluster) error) 
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	return b.withLayoutIn(dir, o, use)
+}
+
+func (b *bench) withLayoutIn(dir string, o harness.Options, use func(*harness.Cluster) error) (err error) {
 	o.DefaultMemory, o.Flags = true, slices.Concat(o.Flags, strings.Fields(b.dyndFlags))
 	c, err := harness.NewCluster(dir, o)
 	if err != nil {
@@ -133,7 +154,12 @@ func (b *bench) withLayout(o harness.Options, use func(*harness.Cluster) error) 
 
 // withCluster lends use a fresh, settled cluster with default settings.
 func (b *bench) withCluster(o harness.Options, use func(*harness.Cluster) error) error {
-	return b.withLayout(o, func(c *harness.Cluster) error {
+	return b.withLayout(o, settled(use))
+}
+
+// settled starts a cluster before use gets it.
+func settled(use func(*harness.Cluster) error) func(*harness.Cluster) error {
+	return func(c *harness.Cluster) error {
 		if err := c.Start(); err != nil {
 			return err
 		}
@@ -141,5 +167,5 @@ func (b *bench) withCluster(o harness.Options, use func(*harness.Cluster) error)
 			return err
 		}
 		return use(c)
-	})
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"text/tabwriter"
@@ -36,33 +35,41 @@ func summarize(runs []figures) figures {
 	return summary
 }
 
-// compare runs the contenders in turn, round after round, so that the machine's moods touch all
-// alike. It prints and returns their summaries, by contender and mix.
-func (b *bench) compare(contenders []contender, mixes []mix, flags ...string) (map[string]map[mix]figures, error) {
+// interleave runs the contenders in turn, round after round, so that the machine's moods touch all
+// alike. It returns their summaries, by contender and mix.
+func (b *bench) interleave(contenders []contender, mixes []mix, flags ...string) (map[string]map[mix]figures, error) {
 	runs := map[string][]figures{}
+	summaries := map[string]map[mix]figures{}
 	for round := range b.rounds {
 		for _, c := range contenders {
 			all, err := c.run(mixes, flags...)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
+			summaries[c.name] = map[mix]figures{}
 			for i, m := range mixes {
 				label := c.name + ", " + m.name
 				runs[label] = append(runs[label], all[i])
-				fmt.Fprintf(os.Stderr, "round %d of %d: %s: %.0f/s\n", round+1, b.rounds, label, all[i].OpsPerSecond)
+				summaries[c.name][m] = summarize(runs[label])
+				progress("round %d of %d: %s: %.0f/s, p99.9 %.1f ms", round+1, b.rounds, label, all[i].OpsPerSecond, all[i].P999)
 			}
 		}
 	}
-	summaries := map[string]map[mix]figures{}
+	return summaries, nil
+}
+
+// compare prints what interleave returns.
+func (b *bench) compare(contenders []contender, mixes []mix, flags ...string) (map[string]map[mix]figures, error) {
+	summaries, err := b.interleave(contenders, mixes, flags...)
+	if err != nil {
+		return nil, err
+	}
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\trequests/s\tp50 ms\tp99 ms\tp99.9 ms\tserver CPU µs each\terrors")
 	for _, c := range contenders {
-		summaries[c.name] = map[mix]figures{}
 		for _, m := range mixes {
-			label := c.name + ", " + m.name
-			f := summarize(runs[label])
-			summaries[c.name][m] = f
-			fmt.Fprintf(table, "%s\t%.0f\t%.1f\t%.1f\t%.1f\t%.0f\t%.0f\n", label, f.OpsPerSecond, f.P50, f.P99, f.P999, f.CPUPerOp, f.Errors)
+			f := summaries[c.name][m]
+			fmt.Fprintf(table, "%s, %s\t%.0f\t%.1f\t%.1f\t%.1f\t%.0f\t%.0f\n", c.name, m.name, f.OpsPerSecond, f.P50, f.P99, f.P999, f.CPUPerOp, f.Errors)
 		}
 	}
 	fmt.Fprintln(table)

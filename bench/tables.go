@@ -1,137 +1,142 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"net"
 	"net/http"
-	"strings"
-	"time"
 
-	"dynring/api/wire"
 	"dynring/client"
 	"dynring/test/harness"
 )
 
 const (
-	tableClients = 64
-	scanClients  = 6 // a page is a thousand cells
+	scanClients  = 6
 	pageRows     = 1000
-	cellSize     = 100
 	scannedRows  = 100_000
 	familyRows   = 5000
 	wideColumns  = 1_000_000
 	sliceColumns = 10
+	manyTables   = 1000
+	// Of the rows among tombstones, one in so many is alive.
+	sparseness = 100
 )
 
-var (
-	largeValue = []byte(strings.Repeat("v", valueSize))
-	smallValue = largeValue[:cellSize]
-)
+var smallCell = client.Set{Column: "f:q", Value: bytes.Repeat([]byte("v"), 100)}
 
-// A tableLoad is one measurement. Each starts on a fresh table, or on that of the one before.
-type tableLoad struct {
-	name    string
-	prepare func(tableCluster) error
-	clients int
-	request func(*leanClient) error
+// A dataset is written once, before the first load that needs it.
+type dataset struct {
+	name  string
+	write func(context.Context, tableCluster) error
 }
 
-func (b *bench) tableLoads() []tableLoad {
-	const cell = "/v1/tables/cells/rows/%07d/f:q"
-	put := func(path string, keys int, value []byte) func(*leanClient) error {
-		return func(c *leanClient) error { return c.do(http.MethodPut, fmt.Sprintf(path, rand.IntN(keys)), value) }
-	}
-	get := func(path string, keys int) func(*leanClient) error {
-		return func(c *leanClient) error { return c.do(http.MethodGet, fmt.Sprintf(path, rand.IntN(keys)), nil) }
-	}
-	// read expects a number of cells, from a random start among so many.
-	read := func(path string, among, cells int) func(*leanClient) error {
-		return func(c *leanClient) error {
-			err := get(path, among-cells+1)(c)
-			if got := bytes.Count(c.reply.Bytes(), []byte(`"timestamp"`)); err == nil && got != cells {
-				err = fmt.Errorf("read %d cells of %d", got, cells)
-			}
-			return err
-		}
-	}
-	rows := func(table string, count int, cells ...client.Set) func(tableCluster) error {
-		return func(t tableCluster) error {
-			return t.load(table, count, len(cells), func(i int) client.Change { return client.Change{Row: fmt.Sprintf("%07d", i), Set: cells} })
-		}
-	}
-	small := client.Set{Column: "f:q", Value: smallValue}
-	large := []client.Set{small}
-	for i := range 100 {
-		large = append(large, client.Set{Column: fmt.Sprint("g:", i), Value: smallValue})
-	}
-	const slice = "?column=f&cells=10&column_start=%07d"
-	return []tableLoad{
-		{"key writes", func(t tableCluster) error { return t.write(client.OpPut, b.keys) }, tableClients, put("/v1/kv/default/user%d", b.keys, largeValue)},
-		{"key reads", nil, tableClients, get("/v1/kv/default/user%d", b.keys)},
-		{"cell writes", rows("cells", b.keys, client.Set{Column: "f:q", Value: largeValue}), tableClients, put(cell, b.keys, largeValue)},
-		{"cell reads", nil, tableClients, get(cell, b.keys)},
-		{"pages of small cells", rows("scanned", scannedRows, small), scanClients, read("/v1/tables/scanned/rows?start=%07d", scannedRows, pageRows)},
-		{"reads of small cells", nil, tableClients, get("/v1/tables/scanned/rows/%07d/f:q", min(b.keys, scannedRows))},
-		{"pages of a family alone", rows("alone", familyRows, small), scanClients, read("/v1/tables/alone/rows?column=f&start=%07d", familyRows, pageRows)},
-		{"pages beside a large family", rows("beside", familyRows, large...), scanClients, read("/v1/tables/beside/rows?column=f&start=%07d", familyRows, pageRows)},
-		{"slices of a narrow row", tableCluster.loadRows, tableClients, read("/v1/tables/rows/rows/narrow"+slice, sliceColumns, sliceColumns)},
-		{"slices of a wide row", nil, tableClients, read("/v1/tables/rows/rows/wide"+slice, wideColumns, sliceColumns)},
-		{"writes to a narrow row", nil, tableClients, put("/v1/tables/rows/rows/narrow/f:%07d", sliceColumns, smallValue)},
-		{"writes to a wide row", nil, tableClients, put("/v1/tables/rows/rows/wide/f:%07d", wideColumns, smallValue)},
-	}
+type tableCluster struct {
+	*bench
+	*harness.Cluster
 }
 
 func (b *bench) tables() error {
-	loads := b.tableLoads()
-	var names []mix
-	for _, load := range loads {
-		names = append(names, mix{name: load.name})
-	}
-	results, err := b.compare([]contender{{"dynring", func([]mix, ...string) (all []figures, err error) {
-		err = b.withClient(harness.Options{}, func(l loaded) error {
-			for _, load := range loads {
-				f, err := tableCluster{l}.measure(load)
-				if err != nil {
-					return fmt.Errorf("%s: %w", load.name, err)
-				}
-				all = append(all, f)
-			}
-			return nil
+	return b.withCluster(harness.Options{}, func(c *harness.Cluster) error {
+		t, clients := tableCluster{b, c}, standard.clients
+		large := []client.Set{smallCell}
+		for i := range 100 {
+			large = append(large, client.Set{Column: fmt.Sprint("g:", i), Value: smallCell.Value})
+		}
+		scanned, alone, beside := rows("scanned", scannedRows, smallCell), rows("alone", familyRows, smallCell), rows("beside", familyRows, large...)
+		page := func(d dataset, among int) load {
+			return t.reading(d, scanClients, "/v1/tables/"+d.name+"/rows?column=f&start=%07d", among-pageRows+1, pageRows)
+		}
+		slice := func(d dataset, among int) load {
+			return t.reading(d, clients, "/v1/tables/"+d.name+"/rows/r?column=f&cells=10&column_start=%07d", among-sliceColumns+1, sliceColumns)
+		}
+		column := func(d dataset, among int) load {
+			return t.each(d, http.MethodPut, "/v1/tables/"+d.name+"/rows/r/f:%07d", among)
+		}
+		wide, narrow := row("wide", wideColumns), row("narrow", sliceColumns)
+		cell := t.each(scanned, http.MethodGet, "/v1/tables/scanned/rows/%07d/f:q", standard.keys)
+		pairs := []pair{
+			{"Scanning cells; reading them singly", page(scanned, scannedRows), cell, target{leastRate: 10}},
+			{"Scanning CQL rows; reading them singly", t.cqlScan(), b.on(c, overCQL, scannedShape, reads), target{}},
+			{"Listing keys; reading them singly", t.listing(), b.on(c, overHTTP, scannedShape, reads), target{}},
+			{"Scanning a family beside one 100 times its size; alone", page(beside, familyRows), page(alone, familyRows), target{leastRate: 0.67}},
+			{
+				"Scanning rows, 99 in 100 of them deleted; none (rows passed)",
+				passing(t.reading(sparse, scanClients, "/v1/tables/sparse/rows?limit=10&start=%07d", scannedRows-pageRows, pageRows/sparseness)),
+				page(scanned, scannedRows), target{},
+			},
+			{"Head of a CQL queue behind 10,000 row deletes; none", t.queueHead("deleted", "="), t.queueHead("whole", ""), target{}},
+			{"Head of a CQL queue behind 10,000 range deletes; none", t.queueHead("trimmed", "<="), t.queueHead("whole", ""), target{}},
+			{"Reading 10 columns of a row of a million; of ten", slice(wide, wideColumns), slice(narrow, sliceColumns), target{leastRate: 0.5}},
+			{"Writing a column of that row; of ten", column(wide, wideColumns), column(narrow, sliceColumns), target{leastRate: 0.5}},
+		}
+		_, err := b.judge("The first", "The second", pairs)
+		if err != nil {
+			return err
+		}
+		// A cluster of their own shows what the tables cost in the background too.
+		return b.withCluster(harness.Options{}, func(crowded *harness.Cluster) error {
+			many := tableCluster{b, crowded}
+			_, err := b.judgeMore([]pair{
+				{"Writing cells in 1,000 tables; in one", many.each(thousand, http.MethodPut, "/v1/tables/t%d/rows/r/f:q", manyTables), t.each(alone, http.MethodPut, "/v1/tables/alone/rows/%07d/f:q", manyTables), target{}},
+				{"Reading cells in 1,000 tables; in one", many.each(thousand, http.MethodGet, "/v1/tables/t%d/rows/r/f:q", manyTables), t.each(alone, http.MethodGet, "/v1/tables/alone/rows/%07d/f:q", manyTables), target{}},
+				{"Creating and dropping a table among 1,000; among few", many.creating(thousand), t.creating(alone), target{}},
+			})
+			return err
 		})
-		return all, err
-	}}}, names)
+	})
+}
+
+func passing(l load) load {
+	l.items *= sparseness
+	return l
+}
+
+// rows is a table whose rows each have the same cells.
+func rows(table string, count int, cells ...client.Set) dataset {
+	return dataset{table, func(ctx context.Context, t tableCluster) error {
+		return t.change(ctx, table, count, len(cells), func(i int) client.Change { return client.Change{Row: fmt.Sprintf("%07d", i), Set: cells} })
+	}}
+}
+
+// row is a table with the one row r.
+func row(table string, columns int) dataset {
+	atOnce := min(columns, 2000)
+	return dataset{table, func(ctx context.Context, t tableCluster) error {
+		return t.change(ctx, table, columns/atOnce, atOnce, func(i int) client.Change {
+			change := client.Change{Row: "r"}
+			for j := range atOnce {
+				change.Set = append(change.Set, client.Set{Column: fmt.Sprintf("f:%07d", i*atOnce+j), Value: smallCell.Value})
+			}
+			return change
+		})
+	}}
+}
+
+var sparse = dataset{"sparse", func(ctx context.Context, t tableCluster) error {
+	if err := rows("sparse", scannedRows, smallCell).write(ctx, t); err != nil {
+		return err
+	}
+	return t.change(ctx, "sparse", scannedRows/sparseness*(sparseness-1), 1, func(i int) client.Change {
+		return client.Change{Row: fmt.Sprintf("%07d", i+i/(sparseness-1)+1), DeleteRow: true}
+	})
+}}
+
+var thousand = dataset{"thousand", func(ctx context.Context, t tableCluster) error {
+	return inParallel(manyTables, 1, func(i int) error {
+		return t.change(ctx, fmt.Sprint("t", i), 1, 1, func(int) client.Change { return client.Change{Row: "r", Set: []client.Set{smallCell}} })
+	})
+}}
+
+// change creates a table, and applies count changes of so many cells each.
+func (t tableCluster) change(ctx context.Context, table string, count, cells int, change func(i int) client.Change) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	db, err := goClient(ctx, t.Cluster, t.Nodes[0])
 	if err != nil {
 		return err
 	}
-	ratio := func(a, b string) float64 {
-		return results["dynring"][mix{name: a}].OpsPerSecond / results["dynring"][mix{name: b}].OpsPerSecond
-	}
-	b.atLeast("writes: cells / keys", ratio("cell writes", "key writes"), 0.8)
-	b.atLeast("reads: cells / keys", ratio("cell reads", "key reads"), 0.8)
-	b.atLeast("cells a second: scanned / read one by one", pageRows*ratio("pages of small cells", "reads of small cells"), 10)
-	b.atMost("scan time: beside a large family / alone", ratio("pages of a family alone", "pages beside a large family"), 1.5)
-	b.atMost("cost of a slice: wide row / narrow row", ratio("slices of a narrow row", "slices of a wide row"), 2)
-	b.atMost("cost of a write: wide row / narrow row", ratio("writes to a narrow row", "writes to a wide row"), 2)
-	failed := 0.0
-	for _, f := range results["dynring"] {
-		failed += f.Errors
-	}
-	b.atMost("failed requests", failed, 0)
-	return nil
-}
-
-type tableCluster struct{ loaded }
-
-// load creates a table, and applies count changes of so many cells each.
-func (t tableCluster) load(table string, count, cells int, change func(i int) client.Change) error {
-	definition := wire.TableDefinition{TableSettings: wire.TableSettings{Families: map[string]wire.Family{"f": {}, "g": {}}}}
-	if _, err := t.client.CreateTable(context.Background(), table, definition); err != nil {
+	if err := createTable(ctx, t.Cluster, table); err != nil {
 		return err
 	}
 	atOnce := max(1, 1000/cells)
@@ -140,93 +145,42 @@ func (t tableCluster) load(table string, count, cells int, change func(i int) cl
 		for i := batch * atOnce; i < min(count, (batch+1)*atOnce); i++ {
 			changes = append(changes, change(i))
 		}
-		return t.client.ChangeRows(context.Background(), table, changes, client.ChangeOptions{})
+		return db.ChangeRows(ctx, table, changes, client.ChangeOptions{})
 	})
 }
 
-func (t tableCluster) loadRows() error {
-	const atOnce = 2000
-	columns := func(row string, first, count int) client.Change {
-		change := client.Change{Row: row}
-		for i := range count {
-			change.Set = append(change.Set, client.Set{Column: fmt.Sprintf("f:%07d", first+i), Value: smallValue})
+// lean is a load of HTTP requests on a dataset.
+func (t tableCluster) lean(d dataset, clients, items int, request func(*leanClient) error) load {
+	return load{t.Cluster, items, func(ctx context.Context) ([]func() error, error) {
+		if err := t.once(t.Cluster, d.name, func() error { return d.write(ctx, t) }); err != nil {
+			return nil, err
 		}
-		return change
+		return eachClient(t.Cluster, clients, func(n *harness.Node) (func() error, error) {
+			l, err := dialLean(ctx, t.Cluster, n)
+			return func() error { return request(l) }, err
+		})
+	}}
+}
+
+// each reads or writes single cells. The path takes a random number below among.
+func (t tableCluster) each(d dataset, method, path string, among int) load {
+	var value []byte
+	if method == http.MethodPut {
+		value = smallCell.Value
 	}
-	return t.load("rows", wideColumns/atOnce+1, atOnce, func(i int) client.Change {
-		if i == wideColumns/atOnce {
-			return columns("narrow", 0, sliceColumns)
-		}
-		return columns("wide", i*atOnce, atOnce)
-	})
+	return t.lean(d, standard.clients, 1, func(l *leanClient) error { return l.do(method, fmt.Sprintf(path, rand.IntN(among)), value) })
 }
 
-// awaitRest lets the compaction and repair that follow a load end, so that they are not
-// charged to whichever measurement comes next.
-func (t tableCluster) awaitRest() error {
-	const look = 250 * time.Millisecond
-	for used, start := math.Inf(-1), time.Now(); time.Since(start) < 15*time.Second; time.Sleep(look) {
-		each, err := eachProcess(t.Cluster, cpuSeconds)
-		if err != nil {
+// reading expects so many cells in each reply.
+func (t tableCluster) reading(d dataset, clients int, path string, among, cells int) load {
+	return t.lean(d, clients, cells, func(l *leanClient) error { return l.expect(fmt.Sprintf(path, rand.IntN(among)), `"timestamp"`, cells) })
+}
+
+func (t tableCluster) creating(d dataset) load {
+	return t.lean(d, 1, 1, func(l *leanClient) error {
+		if err := l.do(http.MethodPut, "/v1/tables/brief", []byte(`{"families": {"f": {}}}`)); err != nil {
 			return err
 		}
-		before := used
-		if used = each[0] + each[1] + each[2]; used-before < look.Seconds()/5 {
-			break
-		}
-	}
-	return nil
-}
-
-func (t tableCluster) measure(load tableLoad) (figures, error) {
-	if load.prepare != nil {
-		if err := load.prepare(t); err != nil {
-			return figures{}, err
-		}
-	}
-	if err := t.awaitRest(); err != nil {
-		return figures{}, err
-	}
-	clients := make([]*leanClient, load.clients)
-	for i := range clients {
-		conn, err := net.Dial("tcp", t.Nodes[i%len(t.Nodes)].Addr("http"))
-		if err != nil {
-			return figures{}, err
-		}
-		defer conn.Close()
-		clients[i] = &leanClient{conn: conn, in: bufio.NewReader(conn)}
-	}
-	request := func(client, _ int) error { return load.request(clients[client]) }
-	if err := request(0, 0); err != nil {
-		return figures{}, err
-	}
-	_, warmUp := closedLoop(t.Cluster, load.clients, t.duration/4, request)
-	f, err := closedLoop(t.Cluster, load.clients, t.duration, request)
-	return f, cmp.Or(warmUp, err)
-}
-
-// leanClient leaves the CPU to the servers, so that the ratios are theirs. The yardstick
-// knows no tables.
-type leanClient struct {
-	conn    net.Conn
-	in      *bufio.Reader
-	request []byte
-	reply   bytes.Buffer
-}
-
-func (c *leanClient) do(method, path string, body []byte) error {
-	c.request = fmt.Appendf(c.request[:0], "%s %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", method, path, len(body), body)
-	if _, err := c.conn.Write(c.request); err != nil {
-		return err
-	}
-	reply, err := http.ReadResponse(c.in, nil)
-	if err != nil {
-		return err
-	}
-	defer reply.Body.Close()
-	c.reply.Reset()
-	if _, err = c.reply.ReadFrom(reply.Body); err == nil && reply.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s: %s", reply.Status, c.reply.Bytes())
-	}
-	return err
+		return l.do(http.MethodDelete, "/v1/tables/brief", nil)
+	})
 }

@@ -33,19 +33,23 @@ var (
 )
 
 // loadProgram builds the load generator, once.
-func (b *bench) loadProgram() (string, error) {
-	if b.builtLoad != "" {
-		return b.builtLoad, nil
+func (b *bench) loadProgram() (_ string, err error) {
+	if b.builtLoad == "" {
+		b.builtLoad, err = b.build("load")
 	}
+	return b.builtLoad, err
+}
+
+// build returns the path of one of the yardstick's programs.
+func (b *bench) build(name string) (string, error) {
 	root, err := harness.Root()
 	if err != nil {
 		return "", err
 	}
-	program := filepath.Join(root, "bin", "load")
-	if err := harness.Run(harness.Command("go", "build", "-C", b.yardstick, "-o", program, "./load")).Err(); err != nil {
-		return "", fmt.Errorf("build the load generator (is -yardstick right?): %w", err)
+	program := filepath.Join(root, "bin", name)
+	if err := harness.Run(harness.Command("go", "build", "-C", b.yardstick, "-o", program, "./"+name)).Err(); err != nil {
+		return "", fmt.Errorf("build the yardstick's %s (is -yardstick right?): %w", name, err)
 	}
-	b.builtLoad = program
 	return program, nil
 }
 
