@@ -99,7 +99,7 @@ func fill(c *harness.Cluster, keys int) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	for first := 0; first < keys; first += step {
-		db, err := goClient(ctx, c, c.Nodes[first/step%len(c.Nodes)])
+		db, err := goClient(ctx, c.Nodes[first/step%len(c.Nodes)])
 		if err != nil {
 			return err
 		}

@@ -95,12 +95,10 @@ func (e ensemble) awaitWhole() error {
 	})
 }
 
-var silent = log.New(io.Discard, "", 0)
-
 // dial opens a session that stays with one server.
 func dial(n *harness.Node, bufferBytes int) (*zk.Conn, error) {
 	conn, _, err := zk.Connect([]string{n.Addr("zookeeper")}, 40*time.Second, zk.WithHostProvider(&eager{}),
-		zk.WithLogger(silent), zk.WithMaxBufferSize(bufferBytes), zk.WithMaxConnBufferSize(bufferBytes))
+		zk.WithLogger(log.New(io.Discard, "", 0)), zk.WithMaxBufferSize(bufferBytes), zk.WithMaxConnBufferSize(bufferBytes))
 	return conn, err
 }
 

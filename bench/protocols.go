@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"time"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 	"github.com/go-zookeeper/zk"
@@ -54,12 +53,8 @@ func connectPaths(ctx context.Context, c *harness.Cluster, clients int, path fun
 }
 
 // goClient returns the project's own client, which talks to one node.
-func goClient(ctx context.Context, c *harness.Cluster, n *harness.Node) (*client.Client, error) {
-	config := client.Config{Addrs: []string{n.Addr("http")}}
-	if c.Credentials != nil {
-		config.Password, config.CA = c.Credentials.Password, c.Credentials.CA
-	}
-	db, err := client.New(config)
+func goClient(ctx context.Context, n *harness.Node) (*client.Client, error) {
+	db, err := n.Client()
 	if err == nil {
 		context.AfterFunc(ctx, db.Close)
 	}
@@ -70,7 +65,7 @@ func goClient(ctx context.Context, c *harness.Cluster, n *harness.Node) (*client
 func createTable(ctx context.Context, c *harness.Cluster, name string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	db, err := goClient(ctx, c, c.Nodes[0])
+	db, err := goClient(ctx, c.Nodes[0])
 	if err == nil {
 		_, err = db.CreateTable(ctx, name, wire.TableDefinition{TableSettings: wire.TableSettings{Families: map[string]wire.Family{"f": {}, "g": {}}}})
 	}
@@ -79,7 +74,7 @@ func createTable(ctx context.Context, c *harness.Cluster, name string) error {
 
 func connectBatches(ctx context.Context, c *harness.Cluster, set string, clients int) ([]store, error) {
 	return eachClient(c, clients, func(n *harness.Node) (store, error) {
-		db, err := goClient(ctx, c, n)
+		db, err := goClient(ctx, n)
 		return store{
 			put: func(key int, value []byte) error {
 				_, err := batch(ctx, db, set, key, batchKeys, client.Op{Kind: client.OpPut, Value: value})
@@ -112,13 +107,9 @@ func batch(ctx context.Context, db *client.Client, bucket string, first, count i
 
 // cqlSession is token-aware, at QUORUM. It runs the statements first, in a keyspace named bench.
 func cqlSession(ctx context.Context, c *harness.Cluster, statements ...string) (*gocql.Session, error) {
-	config := gocql.NewCluster(c.Addrs("cql")...)
+	config := c.Nodes[0].CQL()
 	config.ProtoVersion, config.Consistency, config.NumConns = 4, gocql.Quorum, 1
 	config.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy())
-	if c.Credentials != nil {
-		config.SslOpts = &gocql.SslOptions{Config: c.Credentials.TLS}
-		config.Authenticator = gocql.PasswordAuthenticator{Username: "admin", Password: c.Credentials.Password}
-	}
 	session, err := config.CreateSession()
 	if err != nil {
 		return nil, err
@@ -150,16 +141,12 @@ func connectCQL(ctx context.Context, c *harness.Cluster, set string, clients int
 func connectZooKeeper(ctx context.Context, c *harness.Cluster, set string, clients int) ([]store, error) {
 	sessions := map[*harness.Node]*zk.Conn{}
 	for _, n := range c.Nodes {
-		conn, _, err := zk.Connect([]string{n.Addr("zookeeper")}, 40*time.Second, zk.WithDialer(c.DialZooKeeper), zk.WithLogger(silent))
+		conn, err := n.ZooKeeper()
 		if err != nil {
 			return nil, err
 		}
 		context.AfterFunc(ctx, conn.Close)
-		if sessions[n] = conn; c.Credentials != nil {
-			if err := conn.AddAuth("digest", []byte("admin:"+c.Credentials.Password)); err != nil {
-				return nil, err
-			}
-		}
+		sessions[n] = conn
 	}
 	path := func(key int) string { return fmt.Sprint("/", set, "-", key) }
 	return eachClient(c, clients, func(n *harness.Node) (store, error) {

@@ -43,7 +43,7 @@ func (o operation) on(c *harness.Cluster) load {
 	return load{c, 1, func(ctx context.Context) ([]func() error, error) {
 		return eachClient(c, o.clients, func(n *harness.Node) (func() error, error) {
 			own := rand.Text()
-			db, err := goClient(ctx, c, n)
+			db, err := goClient(ctx, n)
 			if err != nil {
 				return nil, err
 			}

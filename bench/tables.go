@@ -132,7 +132,7 @@ var thousand = dataset{"thousand", func(ctx context.Context, t tableCluster) err
 func (t tableCluster) change(ctx context.Context, table string, count, cells int, change func(i int) client.Change) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	db, err := goClient(ctx, t.Cluster, t.Nodes[0])
+	db, err := goClient(ctx, t.Nodes[0])
 	if err != nil {
 		return err
 	}

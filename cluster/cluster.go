@@ -74,6 +74,7 @@ type Cluster struct {
 	notes    wait.Turn // orders writes of notes and so installs of maps; guards identity
 	identity Identity
 	changing wait.Turn // one change of the map at a time
+	adopting wait.Turn // one look at the map on offer at a time
 	fetching wait.Turn // one fetch of the map at a time
 	offered  atomic.Pointer[[]byte]
 	news     wait.Signal // from gossip or ZAB
@@ -94,7 +95,7 @@ type Cluster struct {
 func New(cfg Config) *Cluster {
 	c := &Cluster{
 		cfg: cfg, self: cfg.Folder.ID, identity: cfg.Folder.Identity, started: time.Now(),
-		notes: wait.NewTurn(), changing: wait.NewTurn(), fetching: wait.NewTurn(),
+		notes: wait.NewTurn(), changing: wait.NewTurn(), adopting: wait.NewTurn(), fetching: wait.NewTurn(),
 		news: wait.NewSignal(), ended: make(chan error, 1),
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())

@@ -26,6 +26,8 @@ func (c *Cluster) Offer(encoded []byte) {
 
 // adoptOffer goes by the last map offered, if that is newer.
 func (c *Cluster) adoptOffer() error {
+	c.adopting.Take() // or all who wait for one map would each decode it
+	defer c.adopting.Release()
 	encoded := c.offered.Load()
 	if encoded == nil {
 		return nil

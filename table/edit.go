@@ -23,7 +23,7 @@ var errUnchanged = errors.New("nothing to change")
 func (s *Store) ChangeSchema(ctx context.Context, edit func(*Edit) error) error {
 	return s.changeMap(ctx, func(m *topology.Map) (changed bool, err error) {
 		e := &Edit{m: m}
-		if e.schema, err = newSchema(m); err == nil {
+		if e.schema, err = newSchema(m, s.schema.Load()); err == nil {
 			err = edit(e)
 		}
 		return e.changed, err
@@ -47,22 +47,24 @@ func (s *Store) changeMap(ctx context.Context, edit func(*topology.Map) (changed
 // Edit is a change of the schema in the making.
 type Edit struct {
 	m       *topology.Map
-	schema  *Schema // nil when out of date
+	schema  *Schema
+	stale   bool // the schema is behind the map
 	changed bool
 }
 
 // Schema returns the schema as edited so far. It is good until the next step of the edit.
 func (e *Edit) Schema() *Schema {
-	if e.schema == nil {
+	if e.stale {
+		e.stale = false
 		var err error
-		if e.schema, err = newSchema(e.m); err != nil {
+		if e.schema, err = newSchema(e.m, e.schema); err != nil {
 			panic(fmt.Sprintf("an edit wrote a schema that cannot be read: %v", err))
 		}
 	}
 	return e.schema
 }
 
-func (e *Edit) touch() { e.schema, e.changed = nil, true }
+func (e *Edit) touch() { e.stale, e.changed = true, true }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 

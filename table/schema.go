@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -37,14 +38,16 @@ type Definition struct {
 	Schema []byte `msgpack:"schema,omitempty"`
 }
 
-// Table is a table under one cluster map, with its families by name and defaults filled in.
-// It is immutable.
+// Table is a table as a cluster map defines it, with its families by name and defaults filled in.
+// It is immutable, and as a rule later schemas share it until it changes.
 type Table struct {
 	Definition
 	ID uint64 // kept by Alter and Truncate, and never used again
 
 	space    record.Space
-	families []family // beside Families
+	families []family       // beside Families
+	source   topology.Space // its tablets may be out of date
+	digest   [sha256.Size]byte
 }
 
 // family is a Family and where it is stored.
@@ -70,8 +73,9 @@ func decodeTable(name record.Space, space topology.Space) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the definition of table %q: %w", name.Name(), err)
 	}
-	t := &Table{Definition: s.Definition, ID: s.ID, space: name}
+	t := &Table{Definition: s.Definition, ID: s.ID, space: name, source: space}
 	t.Name, t.Ordered, t.N = name.Name(), space.Ordered(), cmp.Or(space.NextN, space.N)
+	t.digest = sha256.Sum256(fmt.Appendf(nil, "%q %d %s", t.Name, t.N, space.Settings))
 	for i, f := range t.Families {
 		t.families = append(t.families, family{f, space.Shelves[i], s.Versioned[i]})
 	}
@@ -119,27 +123,45 @@ type Schema struct {
 	byName map[string]*Table
 }
 
-func newSchema(m *topology.Map) (*Schema, error) {
-	s := &Schema{m: m, byName: map[string]*Table{}}
+// newSchema takes the tables that have not changed from an earlier schema, which may be nil.
+func newSchema(m *topology.Map, earlier *Schema) (*Schema, error) {
+	s := &Schema{m: m, byName: make(map[string]*Table, len(m.Spaces))}
 	for name, space := range m.Spaces {
-		if name.Kind() == record.KindTable {
-			t, err := decodeTable(name, space)
-			if err != nil {
+		if name.Kind() != record.KindTable {
+			continue
+		}
+		t := earlier.unchanged(name, space)
+		if t == nil {
+			var err error
+			if t, err = decodeTable(name, space); err != nil {
 				return nil, err
 			}
-			s.tables, s.byName[t.Name] = append(s.tables, t), t
 		}
+		s.tables, s.byName[t.Name] = append(s.tables, t), t
 	}
 	slices.SortFunc(s.tables, func(a, b *Table) int { return cmp.Compare(a.Name, b.Name) })
 	digest := sha256.New()
 	for _, t := range s.tables {
-		fmt.Fprintf(digest, "%q %d %x\n", t.Name, t.N, m.Spaces[t.space].Settings)
+		digest.Write(t.digest[:])
 	}
 	for _, name := range s.Entries("") {
 		fmt.Fprintf(digest, "%q %x\n", name, s.Entry(name))
 	}
 	copy(s.Version[:], digest.Sum(nil))
 	return s, nil
+}
+
+// unchanged returns the schema's table if a space would decode to just that, or else nil.
+func (s *Schema) unchanged(name record.Space, space topology.Space) *Table {
+	if s == nil {
+		return nil
+	}
+	t := s.byName[name.Name()]
+	if t == nil || t.N != cmp.Or(space.NextN, space.N) || t.Ordered != space.Ordered() ||
+		!slices.Equal(t.source.Shelves, space.Shelves) || !bytes.Equal(t.source.Settings, space.Settings) {
+		return nil
+	}
+	return t
 }
 
 // Table finds a table by name.
@@ -174,7 +196,13 @@ func (s *Store) schemaOf(m *topology.Map) (*Schema, error) {
 	if schema := s.schema.Load(); schema != nil && schema.m == m {
 		return schema, nil
 	}
-	schema, err := newSchema(m)
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	earlier := s.schema.Load()
+	if earlier != nil && earlier.m == m {
+		return earlier, nil
+	}
+	schema, err := newSchema(m, earlier)
 	if err == nil {
 		s.schema.Store(schema)
 	}

@@ -80,11 +80,12 @@ type Config struct {
 
 // Store is the cluster's tables, as one node serves them.
 type Store struct {
-	cfg    Config
-	schema atomic.Pointer[Schema]
-	clock  clock
-	ledger ledger
-	heat   heat.Meter[[]byte]
+	cfg     Config
+	schema  atomic.Pointer[Schema]
+	loading sync.Mutex // so that a new map is read once, however many requests meet it
+	clock   clock
+	ledger  ledger
+	heat    heat.Meter[[]byte]
 
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup

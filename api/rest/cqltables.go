@@ -31,7 +31,7 @@ func cqlColumns(from *table.Schema, t *table.Table) (columns []wire.CQLColumn, e
 	if len(t.Schema) == 0 {
 		return nil, nil
 	}
-	loaded, err := schema.Load(from, nil)
+	loaded, err := schema.Load(from, nil, nil)
 	if err != nil {
 		return nil, err
 	}

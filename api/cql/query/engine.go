@@ -96,7 +96,7 @@ func (e *Engine) Schema() (*schema.Schema, error) {
 	}
 	s := e.loaded.Load()
 	if s == nil || s.Version != from.Version {
-		s, err = schema.Load(from, e.builtin)
+		s, err = schema.Load(from, e.builtin, s)
 		e.loaded.Store(s)
 	}
 	return s, err
@@ -256,7 +256,7 @@ func (e *Engine) use(keyspace string) (Result, error) {
 }
 
 func (e *Engine) define(ctx context.Context, d *syntax.Definition) (Result, error) {
-	setting := schema.Setting{Builtin: e.builtin, Datacenter: e.cfg.Datacenter, Now: e.cfg.Now().UnixMicro(), NewID: [16]byte(expr.RandomUUID(e.world))}
+	setting := schema.Setting{Builtin: e.builtin, Known: e.loaded.Load(), Datacenter: e.cfg.Datacenter, Now: e.cfg.Now().UnixMicro(), NewID: [16]byte(expr.RandomUUID(e.world))}
 	var change schema.Change
 	err := e.cfg.Tables.ChangeSchema(ctx, func(edit *table.Edit) (err error) {
 		change, err = schema.Apply(edit, d, setting)

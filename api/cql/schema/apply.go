@@ -18,6 +18,7 @@ var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)
 // Setting is what a definition's effect depends on, beside the schema.
 type Setting struct {
 	Builtin    []*Keyspace
+	Known      *Schema // a recent one, if any, which spares reading each table again
 	Datacenter string
 	Now        int64    // in microseconds
 	NewID      [16]byte // for a table, if one is created
@@ -69,7 +70,7 @@ func (e *editor) apply() (err error) {
 	if e.stored, err = decode[storedKeyspace]("keyspace "+name, entry); err != nil {
 		return err
 	}
-	if e.keyspace, err = loadKeyspace(e.edit.Schema(), name); err != nil {
+	if e.keyspace, err = loadKeyspace(e.edit.Schema(), name, e.Known); err != nil {
 		return err
 	}
 	switch {

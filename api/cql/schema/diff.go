@@ -66,7 +66,7 @@ func diffContent(before, after *Keyspace) (changes []Change) {
 	for _, t := range after.Tables {
 		if old := before.Table(t.Name); old == nil || old.ID != t.ID {
 			add(Created, syntax.TargetTable, t.Name)
-		} else if !reflect.DeepEqual(old.Options, t.Options) || !slices.EqualFunc(old.Columns, t.Columns, sameColumn) {
+		} else if old != t && (!reflect.DeepEqual(old.Options, t.Options) || !slices.EqualFunc(old.Columns, t.Columns, sameColumn)) {
 			add(Updated, syntax.TargetTable, t.Name)
 		}
 	}

@@ -33,6 +33,8 @@ type Keyspace struct {
 	Builtin       bool
 	Tables        []*Table
 	Types         []*types.Type
+
+	entry []byte // that it was read from
 }
 
 // Table is a table.

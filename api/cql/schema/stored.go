@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -70,11 +71,12 @@ func decode[T any](what string, b []byte) (*T, error) {
 	return v, nil
 }
 
-// Load reads the schema. Tables that were made over HTTP are no part of it.
-func Load(from *table.Schema, builtin []*Keyspace) (*Schema, error) {
+// Load reads the schema. Tables that were made over HTTP are no part of it. What has not
+// changed is taken from an earlier schema, which may be nil.
+func Load(from *table.Schema, builtin []*Keyspace, earlier *Schema) (*Schema, error) {
 	s := &Schema{Version: from.Version, keyspaces: slices.Clone(builtin)}
 	for _, entry := range from.Entries(keyspacePrefix) {
-		k, err := loadKeyspace(from, strings.TrimPrefix(entry, keyspacePrefix))
+		k, err := loadKeyspace(from, strings.TrimPrefix(entry, keyspacePrefix), earlier)
 		if err != nil {
 			return nil, err
 		}
@@ -84,17 +86,28 @@ func Load(from *table.Schema, builtin []*Keyspace) (*Schema, error) {
 	return s, nil
 }
 
-func loadKeyspace(from *table.Schema, name string) (*Keyspace, error) {
-	stored, err := decode[storedKeyspace]("keyspace "+name, from.Entry(keyspacePrefix+name))
+func loadKeyspace(from *table.Schema, name string, earlier *Schema) (*Keyspace, error) {
+	entry := from.Entry(keyspacePrefix + name)
+	stored, err := decode[storedKeyspace]("keyspace "+name, entry)
 	if err != nil {
 		return nil, err
 	}
-	k := &Keyspace{Name: name, Replication: stored.Replication, DurableWrites: stored.DurableWrites}
-	if k.Types, err = loadTypes(name, stored.Types); err != nil {
+	k := &Keyspace{Name: name, Replication: stored.Replication, DurableWrites: stored.DurableWrites, entry: entry}
+	// A table's columns hold the keyspace's types, so it is the same only while those are.
+	was := &Keyspace{}
+	if earlier != nil && earlier.Keyspace(name) != nil && bytes.Equal(earlier.Keyspace(name).entry, entry) {
+		was = earlier.Keyspace(name)
+		k.Types = was.Types
+	} else if k.Types, err = loadTypes(name, stored.Types); err != nil {
 		return nil, err
 	}
+	prefix := name + "."
 	for _, raw := range from.Tables() {
-		if short, ok := strings.CutPrefix(raw.Name, name+"."); ok && len(raw.Schema) > 0 {
+		if short, ok := strings.CutPrefix(raw.Name, prefix); ok && len(raw.Schema) > 0 {
+			if t := was.Table(short); t != nil && t.Stored == raw {
+				k.Tables = append(k.Tables, t)
+				continue
+			}
 			stored, err := decode[storedTable]("table "+raw.Name, raw.Schema)
 			if err != nil {
 				return nil, err

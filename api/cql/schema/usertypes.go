@@ -30,7 +30,7 @@ func (e *editor) applyToType() error {
 	}
 	e.saveKeyspace()
 	// The change may have made a cycle, or made another type or a column too large.
-	_, err := loadKeyspace(e.edit.Schema(), e.Name.Keyspace)
+	_, err := loadKeyspace(e.edit.Schema(), e.Name.Keyspace, e.Known)
 	return err
 }
 
