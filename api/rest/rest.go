@@ -84,6 +84,7 @@ func New(config Config) http.Handler {
 		profileRoutes(),
 		metricsRoutes(registry),
 		openAPIRoutes(),
+		pageRoutes(),
 	))
 	return h
 }
