@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [netns]
+  build-tags: [netns, browser, prometheus]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

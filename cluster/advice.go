@@ -31,7 +31,7 @@ func advise(s *status.Cluster, m *topology.Map, reports map[topology.NodeID]Repo
 	}
 	s.Advise(status.Warning, zoneAdvice(m)...)
 	if len(downVoters) > 0 && 2*len(downVoters) >= len(group.Voters) {
-		s.Advise(status.Critical, "too few voters are up for locks, configuration and changes to the cluster; only if their disks are gone for good, "+
+		s.Advise(status.Critical, "too few voters are up for locks, configuration and changes to the cluster: start them; only if their disks are gone for good, "+
 			"stop a surviving node and run there: dynd recover --lost "+strings.Join(downVoters, ","))
 	} else if group.Leader == 0 {
 		s.Advise(status.Warning, "this node knows no leader, so its locks and configuration wait: if that lasts, check the connections between the voters")

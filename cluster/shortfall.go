@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"dynring/quorum"
 	"dynring/record"
 	"dynring/topology"
@@ -42,6 +44,21 @@ func outOfService(m *topology.Map, reports map[topology.NodeID]Report) absences 
 		}
 	}
 	return absent
+}
+
+// ReachesQuorums reports whether this node is connected to enough replicas of every key. It asks nobody.
+func (c *Cluster) ReachesQuorums() bool {
+	m := c.cfg.Maps.Current()
+	if m == nil {
+		return false
+	}
+	absent := absences{}
+	for _, member := range m.Members {
+		if member.Lost || !c.reaches(member.ID) {
+			absent[member.ID] = "is out of reach"
+		}
+	}
+	return len(shortfalls(m, c.cfg.Levels, absent)) == 0
 }
 
 // Levels gives the quorums that reads and writes in a space need unless they ask for others.
@@ -87,7 +104,7 @@ func shortfalls(m *topology.Map, levels Levels, absent absences) (lines []string
 		}
 	}
 	for s, names := range spaces {
-		lines = append(lines, fmt.Sprintf("some keys of %s are left with %d of the %d replicas that they need, as %s", listOf(names), s.have, s.need, s.causes))
+		lines = append(lines, fmt.Sprintf("some keys of %s are left with %d of the %s that they need, as %s", listOf(names), s.have, english.Plural(s.need, "replica", ""), s.causes))
 	}
 	slices.Sort(lines)
 	return lines[:min(len(lines), mostListed)]
@@ -110,8 +127,8 @@ func voteShortfall(m *topology.Map, voters []topology.NodeID, absent absences) s
 	if len(voters) == 0 || have >= need {
 		return ""
 	}
-	return fmt.Sprintf("locks, configuration, ZooKeeper clients and changes to the cluster are left with %d of the %d voters that they need, as %s",
-		have, need, absent.explain(m, voters))
+	return fmt.Sprintf("locks, configuration, ZooKeeper clients and changes to the cluster are left with %d of the %s that they need, as %s",
+		have, english.Plural(need, "voter", ""), absent.explain(m, voters))
 }
 
 const mostListed = 5

@@ -5,6 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"dynring/cluster"
+	"dynring/status"
 )
 
 func (n *Node) counter(name, help string, value func() uint64) {
@@ -15,6 +16,41 @@ func (n *Node) counter(name, help string, value func() uint64) {
 func (n *Node) gauge(name, help string, value func() int64) {
 	n.metrics.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Namespace: "dynring", Name: name, Help: help},
 		func() float64 { return float64(value()) }))
+}
+
+func (n *Node) flag(name, help string, value func() bool) {
+	n.gauge(name, help, func() int64 {
+		if value() {
+			return 1
+		}
+		return 0
+	})
+}
+
+// reportHealth puts into metrics what status gives advice on, as far as this node knows it without asking.
+func (n *Node) reportHealth() error {
+	n.flag("ready", "1 while /readyz answers 200.", func() bool { return n.cluster.Ready() == nil })
+	n.flag("quorums_reachable", "1 while this node is connected to a default quorum of every key.", n.cluster.ReachesQuorums)
+	n.flag("clock_skewed", "1 while this node's clock is far from its peers'.", func() bool { return n.cluster.ClockSkew() != nil })
+	n.flag("moving", "1 while records are changing owners.", func() bool { m := n.maps.Current(); return m != nil && m.Moving() })
+	n.gauge("members", "Members of the cluster.", func() int64 { return int64(n.countMembers()) })
+	n.gauge("disk_reserve_bytes", "The free space below which this node refuses writes.", func() int64 { return n.cfg.DiskReserve })
+	n.gauge("repair_compared_timestamp_seconds", "This node has every write that another replica had by then; 0 until it first has compared.",
+		func() int64 { return max(0, n.repairer.Report().Compared.Unix()) })
+	n.gauge("repair_verified_timestamp_seconds", "When this node last finished reading all its records back; 0 until it first has.",
+		func() int64 { return max(0, n.repairer.Report().Verified.Unix()) })
+	n.gauge("hottest_key_requests_per_second", "How often this node has lately been asked for its hottest key or row.", func() (most int64) {
+		var r status.Report
+		n.kv.Report(&r)
+		n.tables.Report(&r)
+		for _, row := range []*status.Row{r.HotKey, r.HotRow} {
+			if row != nil {
+				most = max(most, row.PerSecond)
+			}
+		}
+		return most
+	})
+	return nil
 }
 
 // reportReplication puts the figures of storage and quorums into metrics and status.
@@ -47,7 +83,7 @@ func (n *Node) reportReplication() {
 	n.gauge("peers_unreachable", "Members to which this node has no connection.", func() (count int64) {
 		if m := n.maps.Current(); m != nil {
 			for _, member := range m.Members {
-				if member.ID != n.folder.ID && !n.transport.Connected(member.ID) {
+				if member.ID != n.folder.ID && !member.Lost && !n.transport.Connected(member.ID) {
 					count++
 				}
 			}

@@ -83,6 +83,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.buildUsers,
 		n.buildModels,
 		n.buildTables,
+		n.reportHealth,
 		n.buildGate,
 		n.serveCQL,
 		n.joinPeers,

@@ -50,6 +50,7 @@ func clientOf(t *testing.T, n *harness.Node) *client.Client {
 var calm = []string{"--request-timeout=10s", "--disk-reserve=1MiB"}
 
 func TestASecureClusterIsShownWithEveryNameAsText(t *testing.T) {
+	t.Parallel()
 	c := harness.New(t, harness.Options{Secure: true, Flags: append([]string{"--tablet-size=4KiB"}, calm...)})
 	c.Nodes[2].Name = "<marquee>n3"
 	for i, n := range c.Nodes {
@@ -134,6 +135,7 @@ func TestASecureClusterIsShownWithEveryNameAsText(t *testing.T) {
 }
 
 func TestThePageFollowsAClusterFromFormingToALostQuorum(t *testing.T) {
+	t.Parallel()
 	c := harness.New(t, harness.Options{Flags: calm})
 	n := c.Nodes[0]
 	require.NoError(t, n.Launch())
@@ -174,6 +176,7 @@ func TestThePageFollowsAClusterFromFormingToALostQuorum(t *testing.T) {
 }
 
 func TestOneNodeAndFiftyNodesWithAThousandTables(t *testing.T) {
+	t.Parallel()
 	n := harness.Start(t, harness.Options{Nodes: 1, Flags: calm}).Nodes[0]
 	b := open(t, n.URL()+"/ui/")
 	b.await("#health", "All is well 1 of 1 node up")

@@ -26,13 +26,19 @@ function summary({ nodes, health, move, settled }) {
   ].filter(Boolean).join(" ");
 }
 
+/** Sets off the command that a line of advice may end with. @param {string} line */
+function adviceItem(line) {
+  const [, words, command] = /^(.* )((?:dynctl|dynd) [^ ]+(?: [^ ]+){0,2})$/.exec(line) ?? [line, line];
+  return html("li", {}, words, command !== undefined && html("code", {}, command));
+}
+
 /** @param {Status} status */
 export function showHealth(status) {
   const formed = status.cluster_id !== "";
   show("identity", formed && `cluster ${status.cluster_id} · epoch ${status.epoch} · `, `seen from ${location.host}`);
   announce(status.health, formed ? verdicts[status.health] : "The cluster is still forming",
     formed && html("p", {}, summary(status)),
-    status.advice && html("ul", {}, ...status.advice.map((line) => html("li", {}, line))));
+    status.advice && html("ul", {}, ...status.advice.map(adviceItem)));
 }
 
 /** @param {Failure} failure @param {Status} [last] */

@@ -35,7 +35,7 @@ export function showNodes(nodes) {
 
 /** @param {number} done from 0 to 1 @param {import("./dom.js").Child[]} what */
 function progress(done, ...what) {
-  return html("p", {}, html("progress", { value: done }), ...what, `, ${percent(done)} done`);
+  return html("p", { class: "task" }, html("progress", { value: done }), html("span", {}, ...what, `, ${percent(done)} done`));
 }
 
 /** @param {Status} status */
@@ -52,6 +52,6 @@ export function showWork({ move, nodes }) {
     ...up.filter((node) => node.repair.damaged > 0).map((node) =>
       html("p", {}, name(node.name), ` has found ${count(node.repair.damaged, "damaged record")}: check its disk`)),
     muted(!move && busy.length === 0 && "Nothing is under way. ",
-      Number.isFinite(oldest) && `The nodes that are up have compared their data since ${time(oldest)}. `,
+      Number.isFinite(oldest) && `The nodes that are up have every write that a replica had at ${time(oldest)}. `,
       mended > 0 && `Repair and moves have brought them ${count(mended, "record")}.`));
 }

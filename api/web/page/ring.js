@@ -63,6 +63,11 @@ function label(r, from, to, text) {
     svg("text", { transform: `translate(${x} ${y}) rotate(${degrees})` }, letters.length > room ? `…${letters.slice(1 - room).join("")}` : text);
 }
 
+/** Leaves out the domain of a host name. @param {Member} node */
+function shortName({ name, up }) {
+  return name.replace(/(?<=.)\.[a-z].*/i, "") + (up ? "" : " ✕");
+}
+
 /** The ranges of which a node is the first owner. @param {Member} node */
 function tokens(node) {
   const arcs = (ring?.ranges ?? []).filter((range) => range.nodes[0] === node.name).map((range) => {
@@ -83,7 +88,7 @@ function draw() {
       turn += node.ownership;
       parts.push(svg("g", { class: "node", "--colour": colourOf.get(node) ?? "" },
         svg("title", {}, `${node.name} in ${zone} owns ${percent(node.ownership)}${node.up ? "" : " and is down"}`),
-        band(radius.nodes, from, turn, 36), label(radius.nodes, from, turn, node.up ? node.name : `${node.name} ✕`), tokens(node)));
+        band(radius.nodes, from, turn, 36), label(radius.nodes, from, turn, shortName(node)), tokens(node)));
     }
     parts.push(svg("g", { class: "zone", "--colour": "var(--muted)" }, band(radius.zones, zoneStart, turn, 2), label(radius.zoneName, zoneStart, turn, zone)));
   }
