@@ -2,6 +2,8 @@ package auth
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"dynring/codec"
 	"dynring/quorum"
@@ -23,6 +25,16 @@ type user struct {
 	hash   passwordHash
 	grants []Grant
 }
+
+// Names returns the users with a password that a value of Map.Users holds, sorted.
+func Names(encoded []byte) ([]string, error) {
+	users, err := decode(encoded)
+	delete(users, AnonymousName)
+	return slices.Sorted(maps.Keys(users)), err
+}
+
+// OnlyAdmin returns a value for Map.Users under which nobody else has any right.
+func OnlyAdmin() ([]byte, error) { return encode(map[string]user{AnonymousName: {}}) }
 
 func decode(encoded []byte) (map[string]user, error) {
 	// Until told otherwise, those let in without a login find what a ZooKeeper would give them.

@@ -33,6 +33,8 @@ type request struct {
 	body     []byte
 	readOnly bool          // changes nothing, although it is no GET
 	wait     time.Duration // how long the node may hold it on purpose; do adds it to query
+	// receive, if set, takes the body of a 200 as it comes. It starts afresh with each node tried.
+	receive func(io.Reader) error
 }
 
 type reply struct {
@@ -141,6 +143,9 @@ func (c *Client) attempt(ctx context.Context, node url.URL, req request) (reply,
 	}
 	defer func() { _ = response.Body.Close() }()
 
+	if req.receive != nil && response.StatusCode == http.StatusOK {
+		return reply{status: http.StatusOK}, req.receive(stream{response.Body, node.Host, timer, c.timeout})
+	}
 	timer.Reset(patience(response.ContentLength))
 	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), wire.MaxBatchBytes)+bytes.MinRead))
 	if _, err := io.Copy(body, response.Body); err != nil {
@@ -154,6 +159,25 @@ func (c *Client) attempt(ctx context.Context, node url.URL, req request) (reply,
 }
 
 var errTimedOut = errors.New("timed out")
+
+// stream is a body of any length, which is given up only if it stalls. It says itself
+// where it ends, so even io.EOF is a failure.
+type stream struct {
+	body     io.Reader
+	node     string
+	timer    *time.Timer
+	patience time.Duration
+}
+
+func (s stream) Read(p []byte) (int, error) {
+	s.timer.Reset(s.patience)
+	defer s.timer.Stop()
+	n, err := s.body.Read(p)
+	if err != nil {
+		err = unanswered(s.node, err, false)
+	}
+	return n, err
+}
 
 func (c *Client) build(ctx context.Context, node url.URL, req request) (*http.Request, error) {
 	httpRequest, err := http.NewRequestWithContext(ctx, req.method, node.String()+req.path, bytes.NewReader(req.body))

@@ -90,7 +90,7 @@ func (u *Upkeep) purgeLoop(ctx context.Context) {
 
 // nextFloor reports whether a round can succeed now, and would free any space.
 func (u *Upkeep) nextFloor(ctx context.Context, m *topology.Map) (record.Time, bool) {
-	if m.Moving() {
+	if m.Moving() || m.Restoring != 0 { // a restore may bring a delete before what it hides
 		return 0, false
 	}
 	reports := u.Reports(ctx)

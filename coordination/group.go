@@ -99,3 +99,11 @@ func (s *Service) RemoveVoter(ctx context.Context, id topology.NodeID) error {
 
 // Recover makes the stopped node that owns fs the only voter, for when a majority is lost for good.
 func Recover(fs zab.FS, id topology.NodeID) error { return zab.Recover(fs, id) }
+
+// Outrun has zxids soon jump to the given epoch, if this node leads. A Command may call it,
+// and so reach the leader.
+func (s *Service) Outrun(epoch uint32) {
+	if node := s.standing.Load().node; node != nil {
+		node.Outrun(epoch)
+	}
+}

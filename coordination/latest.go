@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"dynring/coordination/tree"
 )
 
 // ErrInvalid is wrapped by the packages above this one to refuse a request as it stands.
@@ -18,4 +20,14 @@ func (s *Service) ReadLatest(ctx context.Context, timeout time.Duration, read fu
 	}
 	s.Read(read)
 	return nil
+}
+
+// Freeze returns the tree with every change that was acknowledged before the call.
+func (s *Service) Freeze(ctx context.Context) (*tree.Snapshot, error) {
+	if err := s.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tree.Snapshot(), nil
 }

@@ -60,13 +60,9 @@ func (s *Store) bucket(name string) (b bucket, err error) {
 	}
 	cache := s.settings.Load()
 	if cache == nil || cache.m != m {
-		cache = &settingsCache{m, map[record.Space]Settings{}}
-		for name, space := range m.Spaces {
-			if name.Kind() == record.KindBucket {
-				if cache.declared[name], err = settingsOf(space); err != nil {
-					return b, err
-				}
-			}
+		cache = &settingsCache{m: m}
+		if cache.declared, err = Declared(m); err != nil {
+			return b, err
 		}
 		s.settings.Store(cache)
 	}
@@ -74,6 +70,19 @@ func (s *Store) bucket(name string) (b bucket, err error) {
 	b.Settings, b.shelf = cache.declared[b.space], space.Shelves[0]
 	b.N = cmp.Or(space.NextN, space.N)
 	return b, nil
+}
+
+// Declared returns the settings of the buckets that a map names.
+func Declared(m *topology.Map) (_ map[record.Space]Settings, err error) {
+	declared := map[record.Space]Settings{}
+	for name, space := range m.Spaces {
+		if name.Kind() == record.KindBucket {
+			if declared[name], err = settingsOf(space); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return declared, nil
 }
 
 func settingsOf(space topology.Space) (s Settings, err error) {

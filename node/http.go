@@ -28,7 +28,7 @@ func (n *Node) serveHTTP() error {
 	}
 	server := rest.NewServer(rest.New(rest.Config{
 		KV: n.kv, Buckets: n.kv, Tables: n.tables, Cluster: n.cluster, Members: n.cluster, Repairs: n.upkeep,
-		Locks: n.locks, Configuration: n.configuration,
+		Locks: n.locks, Configuration: n.configuration, Backups: n.backups,
 		Metrics: n.metrics, Users: n.users,
 		Hosts: []string{n.cfg.host()}, InFlightBytes: n.cfg.inFlightSize(), Log: n.log,
 	}), n.log)

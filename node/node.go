@@ -16,6 +16,7 @@ import (
 	"dynring/admit"
 	"dynring/antientropy"
 	"dynring/auth"
+	"dynring/backup"
 	"dynring/cluster"
 	"dynring/coordination"
 	"dynring/coordination/config"
@@ -55,6 +56,7 @@ type Node struct {
 	users         *auth.Users
 	kv            *kv.Store
 	tables        *table.Store
+	backups       *backup.Service
 
 	// Stop runs these in reverse: first the drains, while all else still works, then the closes.
 	drains   []func(context.Context) error
@@ -85,6 +87,7 @@ func Start(cfg Config, env Env) (*Node, error) {
 		n.buildTables,
 		n.reportHealth,
 		n.buildGate,
+		n.buildBackup,
 		n.serveCQL,
 		n.joinPeers,
 		n.serveZooKeeper,

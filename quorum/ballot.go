@@ -98,7 +98,25 @@ func (b ballot) at(level Level) ballot {
 	return b
 }
 
+// thorough returns the ballots of a read that misses as little as it can. It wants every
+// owner, for the writes that asked for one copy, and needs enough to meet each majority.
+func (b ballot) thorough() (wanted, least ballot) {
+	least = b
+	least.need, least.needNext = (b.owners.count()+1)/2, (b.next.count()+1)/2
+	return b.at(All), least
+}
+
 func (b ballot) all() votes { return b.owners | b.next }
+
+// among returns the ballot's nodes that are in a set.
+func (b ballot) among(set map[topology.NodeID]bool) (v votes) {
+	for i, id := range b.nodes {
+		if set[id] {
+			v |= vote(i)
+		}
+	}
+	return v
+}
 
 func (b ballot) met(v votes) bool {
 	return (v&b.owners).count() >= b.need && (v&b.next).count() >= b.needNext

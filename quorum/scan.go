@@ -52,6 +52,8 @@ type Scan struct {
 	// Prefix keeps only the positions of a hashed space that go on with it after their token.
 	Prefix    []byte
 	Summaries bool // in place of whole states
+	// Thorough stands in for the level: see ballot.thorough.
+	Thorough bool
 	// Each replica stops once it has read Limit records or Bytes bytes. The page has more
 	// where they differ.
 	Limit, Bytes int
@@ -106,14 +108,18 @@ func (r *request) scan(s Scan) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	answers, err := r.gather(b, b, r.askingPage(&s, false))
+	wanted := b
+	if s.Thorough {
+		wanted, b = b.thorough()
+	}
+	answers, err := r.gather(wanted, b, r.askingPage(&s, false))
 	if err != nil {
 		return Page{}, err
 	}
 	var page Page
 	if reply, ok := agreed(answers); ok {
 		page, err = s.decodePage(reply)
-	} else if answers, err = r.gather(b, b, r.askingPage(&s, true)); err == nil {
+	} else if answers, err = r.gather(wanted, b, r.askingPage(&s, true)); err == nil {
 		page, err = r.reconcilePages(&s, b, answers)
 	}
 	if page.Next == nil {

@@ -28,12 +28,15 @@ func (e *Engine) Spaces(ctx context.Context, kind record.Kind) ([]record.Space, 
 func (r *request) spaces(kind record.Kind) ([]record.Space, error) {
 	ask := r.askingAll(transport.MethodSpaces, []byte{byte(kind)}, func() ([]byte, error) { return codec.Marshal(r.LocalSpaces(kind)), nil })
 	var spaces []record.Space
-	heard := map[topology.NodeID]bool{}
+	asked, heard := map[topology.NodeID]bool{}, map[topology.NodeID]bool{}
 	// A node answers for all its spans at once, so most spans have their quorum already.
 	for _, span := range r.m.Spans(topology.Space{N: r.m.N}) {
-		b := newBallot(span.Placement, Majority)
-		answers, err := r.gather(b, b, func(i int, id topology.NodeID, _ bool, answers chan<- answer) {
-			if heard[id] {
+		b, least := newBallot(span.Placement, Majority).thorough()
+		if least.met(b.among(heard)) && !slices.ContainsFunc(b.nodes, func(id topology.NodeID) bool { return !asked[id] }) {
+			continue // or each span would wait for a slow node anew
+		}
+		answers, err := r.gather(b, least, func(i int, id topology.NodeID, _ bool, answers chan<- answer) {
+			if asked[id] = true; heard[id] {
 				answers <- answer{index: i}
 			} else {
 				ask(i, id, true, answers)

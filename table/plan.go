@@ -29,10 +29,14 @@ func planTablets(m *topology.Map, c census, limit int64) map[record.Space]topolo
 	if !m.Moving() && !slices.ContainsFunc(m.Members, func(member topology.Member) bool { return !c.heard[member.ID] }) {
 		p.moves, p.bytes = maxMovedTablets, maxMovedBytes
 	}
+	steps := []func(topology.Space) []topology.Tablet{p.callOff, p.split}
+	if m.Restoring == 0 { // Otherwise small tablets are merely waiting for their rows.
+		steps = append(steps, p.merge, p.spread)
+	}
 	plan := map[record.Space]topology.Space{}
 	for _, name := range orderedSpaces(m) {
 		space := m.Spaces[name]
-		for _, step := range []func(topology.Space) []topology.Tablet{p.callOff, p.split, p.merge, p.spread} {
+		for _, step := range steps {
 			next := space
 			if next.Tablets = step(space); !next.PlacedLike(space) {
 				plan[name] = next
@@ -128,7 +132,7 @@ func (p *planner) spread(space topology.Space) []topology.Tablet {
 	if !p.mayMove() || len(p.m.Members) <= space.N || !p.census.complete(space) {
 		return tablets
 	}
-	b := balance{ring: p.m.Ring(), n: space.N, owners: map[ring.Token][]topology.NodeID{}, loads: map[topology.NodeID]int{}}
+	b := newBalance(p.m.Ring(), space.N)
 	movable := map[ring.Token][]int{}
 	for i, t := range tablets {
 		b.add(t.Point, 1)
@@ -157,6 +161,10 @@ type balance struct {
 	n      int
 	owners map[ring.Token][]topology.NodeID
 	loads  map[topology.NodeID]int
+}
+
+func newBalance(r *topology.Ring, n int) *balance {
+	return &balance{ring: r, n: n, owners: map[ring.Token][]topology.NodeID{}, loads: map[topology.NodeID]int{}}
 }
 
 func (b *balance) ownersOf(point ring.Token) []topology.NodeID {

@@ -75,6 +75,10 @@ type Map struct {
 	Floor   record.Time `msgpack:"floor"`
 	Horizon record.Time `msgpack:"horizon"`
 
+	// Restoring names the backup that is being restored, and Restored the last that was.
+	Restoring uint64 `msgpack:"restoring,omitempty"`
+	Restored  uint64 `msgpack:"restored,omitempty"`
+
 	current, next *Ring // the same unless members are moving
 	edges         [][]byte
 }

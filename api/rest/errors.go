@@ -8,6 +8,7 @@ import (
 
 	"dynring/api/wire"
 	"dynring/auth"
+	"dynring/backup"
 	"dynring/cluster"
 	"dynring/coordination"
 	"dynring/coordination/config"
@@ -33,6 +34,7 @@ var statuses = []struct {
 	{table.ErrNoTable, http.StatusNotFound, wire.CodeNoTable},
 	{table.ErrExists, http.StatusConflict, wire.CodeTableExists},
 	{table.ErrTooLarge, http.StatusRequestEntityTooLarge, wire.CodeTooLarge},
+	{backup.ErrRefused, http.StatusConflict, wire.CodeRefused},
 	{cluster.ErrNoMember, http.StatusNotFound, wire.CodeNotFound},
 	{cluster.ErrNoRepair, http.StatusNotFound, wire.CodeNotFound},
 	{cluster.ErrRefused, http.StatusConflict, wire.CodeRefused},

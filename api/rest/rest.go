@@ -17,6 +17,7 @@ import (
 
 	"dynring/admit"
 	"dynring/auth"
+	"dynring/backup"
 	"dynring/coordination/config"
 	"dynring/coordination/lock"
 	"dynring/table"
@@ -34,6 +35,7 @@ type Config struct {
 	Repairs       Repairs
 	Locks         *lock.Service
 	Configuration *config.Service
+	Backups       *backup.Service
 	// Metrics is served at /metrics, and gains the API's own.
 	Metrics *prometheus.Registry
 	// Users decides who may use all but the health routes. Without it, everybody may.
@@ -80,6 +82,7 @@ func New(config Config) http.Handler {
 		bucketRoutes(config.Buckets),
 		memberRoutes(config.Members),
 		repairRoutes(config.Repairs),
+		backupRoutes(config.Backups),
 		userRoutes(users),
 		profileRoutes(),
 		metricsRoutes(registry),

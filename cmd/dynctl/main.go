@@ -30,6 +30,8 @@ var commands = []func(*app) *cobra.Command{
 	newListCommand,
 	newImportCommand,
 	newExportCommand,
+	newBackupCommand,
+	newRestoreCommand,
 	newLockCommand,
 	newWatchdogCommand,
 	newLocksCommand,

@@ -188,19 +188,28 @@ func (d *decoder) session(r jute.Reader) error {
 	return r.Err()
 }
 
-func (d *decoder) node(r jute.Reader) error {
+// readNode reads what appendNode wrote.
+func readNode(r *jute.Reader, previous ACL) (string, *Node, error) {
 	path := r.Text()
-	n := &Node{data: bytes.Clone(r.Buffer()), hidden: r.Text()}
+	n := &Node{data: bytes.Clone(r.Buffer()), hidden: r.Text(), acl: previous}
 	if encoded := r.Buffer(); encoded != nil {
 		grants := jute.NewReader(encoded)
-		d.acl = newACL(readGrants(&grants))
+		n.acl = newACL(readGrants(&grants))
 	}
-	n.acl = d.acl
 	n.czxid, n.mzxid, n.pzxid, n.ctime, n.mtime = r.Long(), r.Long(), r.Long(), r.Long(), r.Long()
 	n.owner, n.version, n.aversion, n.created = SessionID(r.Long()), r.Int(), r.Int(), r.Int()
 	if r.Err() != nil || n.acl == (ACL{}) || !ValidPath(path) {
-		return jute.ErrMalformed
+		return "", nil, jute.ErrMalformed
 	}
+	return path, n, nil
+}
+
+func (d *decoder) node(r jute.Reader) error {
+	path, n, err := readNode(&r, d.acl)
+	if err != nil {
+		return err
+	}
+	d.acl = n.acl
 	if _, open := d.tree.sessions[n.owner]; n.ephemeral() && !open {
 		return fmt.Errorf("znode %q belongs to no open session", path)
 	}

@@ -125,6 +125,9 @@ func (x *Txn) Delete(path string) Code {
 
 // Sweep deletes up to limit containers that once had a child and now have none.
 func (x *Txn) Sweep(limit int) {
+	if x.Filling() != "" { // their children may be yet to come
+		return
+	}
 	paths := slices.Sorted(maps.Keys(x.emptied))
 	for _, path := range paths[:min(limit, len(paths))] {
 		x.Delete(path)

@@ -90,6 +90,9 @@ func (n *Node) Note(note []byte) {
 	}
 }
 
+// Outrun has this node, if it leads, soon go on in the given epoch or a later one. Its term lasts.
+func (n *Node) Outrun(epoch uint32) { n.step(func() { n.machine.Outrun(epoch) }) }
+
 // AddVoter makes a caught-up observer a voter, and returns once that is committed. Only the
 // leader can. If ctx ends first, the change may still commit.
 func (n *Node) AddVoter(ctx context.Context, id topology.NodeID) error {

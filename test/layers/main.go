@@ -23,7 +23,7 @@ var layers = []string{
 	"cmd/dynd", "cmd/dynctl", "cmd/internal", // programs
 	"node", "client", // wiring
 	"api/rest", "api/web", "api/cql", "api/zk", "api/wire", // front ends
-	"auth", "kv", "table", "coordination/config", "coordination/lock", "coordination", "coordination/tree", "coordination/jute", "coordination/zab", // models
+	"backup", "backup/archive", "auth", "kv", "table", "coordination/config", "coordination/lock", "coordination", "coordination/tree", "coordination/jute", "coordination/zab", // models
 	"cluster", "antientropy", "quorum", // replication
 	"storage", "gossip", "transport", "admit", "heat", // plumbing
 	"status", "topology", "ring", "record", "vclock", "codec", "wait", // values

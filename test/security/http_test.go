@@ -35,6 +35,13 @@ var httpTable = [][2]string{
 	{"POST /v1/nodes/none/cancel", "admin cluster"},
 	{"GET /debug/pprof/goroutine", "admin everything"},
 
+	{"GET /v1/backup", "admin everything"},
+	{"POST /v1/backup/pages x", "admin everything"},
+	{"POST /v1/restore/begin x", "admin everything"},
+	{"POST /v1/restore/znodes/1 x", "admin everything"},
+	{"POST /v1/restore/records/1 x", "admin everything"},
+	{"POST /v1/restore/end x", "admin everything"},
+
 	{"GET /v1/users", ""},
 	{"POST /v1/users/bob {}", "admin everything"},
 	{"PATCH /v1/users/ann {}", "admin everything"},

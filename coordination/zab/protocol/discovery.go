@@ -50,6 +50,13 @@ func (m *Machine) seek(epoch uint32) {
 	m.canvass()
 }
 
+// Outrun has a serving leader go on in the given epoch, unless it has come that far.
+func (m *Machine) Outrun(epoch uint32) {
+	if m.lead != nil && m.term != 0 && epoch > m.accepted {
+		m.seek(epoch)
+	}
+}
+
 // canvass asks those who have not been asked, and counts the answers.
 func (m *Machine) canvass() {
 	epoch := m.campaign.epoch

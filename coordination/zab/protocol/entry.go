@@ -105,12 +105,12 @@ func Founding(voters []topology.NodeID) Batch {
 	return Batch{Commit: 1, Entries: []Entry{VotersEntry(1, sortedSet(voters))}}
 }
 
-// recoveryJump is more epochs than a lost majority can have used without the survivor.
-const recoveryJump = 1 << 20
+// RecoveryJump is more epochs than a lost majority can have used without the survivor.
+const RecoveryJump = 1 << 20
 
 // Recovery returns the write that commits a survivor's whole log and makes it the only voter.
 func Recovery(s Stored, id topology.NodeID) (Batch, error) {
-	epoch := max(s.Epoch, s.Last().Epoch()) + recoveryJump
+	epoch := max(s.Epoch, s.Last().Epoch()) + RecoveryJump
 	switch {
 	case s.Last() == 0:
 		return Batch{}, errors.New("this node has no coordination history; recover on another")

@@ -1,0 +1,58 @@
+package backups
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"dynring/backup/archive"
+	"dynring/client"
+)
+
+// Restore verifies a backup, and then fills an empty cluster from it, or one that an earlier
+// run has filled in part.
+func Restore(ctx context.Context, c *client.Client, dir string, o Options) (Summary, error) {
+	contents, err := read(ctx, dir, "verifying", o.Progress, func(archive.Piece) error { return nil })
+	if err != nil {
+		return Summary{}, fmt.Errorf("%s cannot be restored, and nothing was written: %w", dir, err)
+	}
+	restore := &archive.Restore{Plan: *contents.Plan, Ended: contents.Ended}
+	restore.Plan.Spaces = slices.DeleteFunc(slices.Clone(restore.Plan.Spaces), func(s archive.Space) bool { return !s.Declared })
+	retrier := o.retrier()
+	if err := retrier.Do(ctx, func() error { return c.BeginRestore(ctx, restore) }); err != nil {
+		return Summary{}, err
+	}
+	err = fill(ctx, c, dir, contents, o)
+	if err == nil {
+		err = retrier.Do(ctx, func() error { return c.EndRestore(ctx, restore) })
+	}
+	if err != nil {
+		return Summary{}, fmt.Errorf("the restore is unfinished; run the same command again: %w", err)
+	}
+	return summarize(contents), nil
+}
+
+var errReplaced = errors.New("the folder has come to hold another backup")
+
+func fill(ctx context.Context, c *client.Client, dir string, contents *archive.Contents, o Options) error {
+	id, retrier := contents.Plan.ID, o.retrier()
+	writers, ctx := errgroup.WithContext(ctx)
+	writers.SetLimit(pagesAtOnce)
+	_, err := read(ctx, dir, "restoring", o.Progress, func(p archive.Piece) error {
+		switch {
+		case p.Plan != nil && p.Plan.ID != id:
+			return errReplaced
+		case p.Znodes != nil:
+			return retrier.Do(ctx, func() error { return c.RestoreZnodes(ctx, id, p.Znodes) })
+		case len(p.Records) > 0 && !contents.Dropped(p.Part):
+			batch := archive.Batch{Family: contents.Parts[p.Part].Family, Records: p.Records}
+			writers.Go(func() error { return retrier.Do(ctx, func() error { return c.RestoreRecords(ctx, id, batch) }) })
+		}
+		return nil
+	})
+	return cmp.Or(writers.Wait(), err)
+}
