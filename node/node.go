@@ -181,7 +181,7 @@ func (n *Node) buildReplication() error {
 	n.watch(n.cluster.Ended())
 	n.engine = quorum.New(quorum.Config{
 		Self: n.folder.ID, Store: n.store, Transport: n.transport, Maps: &n.maps, CatchUp: n.cluster.CatchUp,
-		Timeout: n.cfg.RequestTimeout, HintLimit: n.cfg.HintLimit, Log: n.log,
+		Timeout: n.cfg.RequestTimeout, HintLimit: n.cfg.HintLimit, ReadBytes: n.cfg.inFlightSize(), Log: n.log,
 	})
 	// The transport closes first, so that writes still on their way become hints.
 	n.onClose(n.engine.Close)

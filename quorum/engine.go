@@ -31,6 +31,7 @@ type Config struct {
 	CatchUp   func(ctx context.Context, from topology.NodeID, epoch uint64) error
 	Timeout   time.Duration // of one request
 	HintLimit int64         // bytes of hints on this node; more are dropped, and left to repair
+	ReadBytes int64         // bounds the large records that this node's requests are reading; 0 means 64 MiB
 	Log       *slog.Logger
 }
 
@@ -49,6 +50,7 @@ type Engine struct {
 	minters map[record.Kind]Minter
 	peers   peerHealth
 	hints   hints
+	reads   readMemory
 	waiting atomic.Int64 // goroutines that serve calls
 	idlers  atomic.Int64
 	idle    chan func() // hands work to one of them
@@ -63,6 +65,7 @@ func New(cfg Config) *Engine {
 	e := &Engine{cfg: cfg, models: record.Models{}, minters: map[record.Kind]Minter{}, idle: make(chan func())}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	e.hints.open(e)
+	e.reads.open(cfg.ReadBytes)
 	return e
 }
 
@@ -124,6 +127,7 @@ type request struct {
 	deadline time.Time
 	lease    Lease         // on the map that the request began under
 	m        *topology.Map // the one that it now goes by
+	allowed  allowance     // of the present round of reads
 	// metDamage is set once a replica has reported that its copy is damaged.
 	metDamage bool
 }

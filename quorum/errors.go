@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -75,11 +76,16 @@ const (
 	codeStale
 	codeOther
 	firstKind
+
+	codeLarge = 0xff // followed by the size of the record
 )
 
 var wireKinds = []error{ErrInvalid, ErrConflict, ErrOverloaded, ErrUnavailable, ErrDiskFull, ErrUnknownOutcome, storage.ErrDamaged}
 
 func encodeError(err error) []byte {
+	if large, ok := errors.AsType[storage.LargeError](err); ok {
+		return binary.AppendUvarint([]byte{codeLarge}, uint64(large.Size))
+	}
 	code := byte(codeOther)
 	for i, kind := range wireKinds {
 		if errors.Is(err, kind) {
@@ -101,6 +107,9 @@ func decodeReply(from topology.NodeID, reply []byte, err error) ([]byte, error) 
 		return rest, nil
 	case code == codeStale:
 		return nil, &staleError{from}
+	case code == codeLarge:
+		size, _ := binary.Uvarint(rest)
+		return nil, storage.LargeError{Size: int(min(size, 2*storage.MaxStateSize))}
 	case code >= firstKind && code-firstKind < len(wireKinds):
 		return nil, &kindError{wireKinds[code-firstKind], string(rest)}
 	default:

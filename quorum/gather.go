@@ -33,9 +33,9 @@ type round struct {
 	got, failures  []answer
 }
 
-// gather asks as few nodes as make a quorum, and more as soon as one fails or is slow.
+// gatherOnce asks as few nodes as make a quorum, and more as soon as one fails or is slow.
 // If that quorum is not to be had within patience, it settles for one at the level least.
-func (r *request) gather(b, least ballot, ask question) ([]answer, error) {
+func (r *request) gatherOnce(b, least ballot, ask question, spareDelay time.Duration) ([]answer, error) {
 	var order [8]int
 	g := round{
 		request: r, ballot: b, ask: ask, order: r.rank(b, order[:0]),
@@ -43,7 +43,7 @@ func (r *request) gather(b, least ballot, ask question) ([]answer, error) {
 	}
 	start := time.Now()
 	g.askMore(false)
-	timer := time.NewTimer(r.spareDelay())
+	timer := time.NewTimer(spareDelay)
 	defer timer.Stop()
 	for !b.met(g.heard) {
 		if least.met(g.heard) && !g.worthWaiting(start) {
@@ -55,7 +55,8 @@ func (r *request) gather(b, least ballot, ask question) ([]answer, error) {
 		select {
 		case a := <-g.answers:
 			if g.take(a); a.err != nil {
-				if _, stale := errors.AsType[*staleError](a.err); stale {
+				_, stale := errors.AsType[*staleError](a.err)
+				if _, large := errors.AsType[storage.LargeError](a.err); stale || large {
 					return nil, a.err
 				}
 				g.askMore(false)

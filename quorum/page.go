@@ -70,7 +70,7 @@ func (r *request) askingPage(s *Scan, all bool) question {
 			mode = readSummary
 		}
 		if id == r.cfg.Self {
-			r.pageLocal(r.lease, s, mode, func(page storage.Stored, err error) { answers <- answer{i, page, err} })
+			r.pageLocal(r.lease, s, mode, r.allowed, func(page storage.Stored, err error) { answers <- answer{i, page, err} })
 		} else {
 			r.askPeer(i, id, transport.MethodScan, mode, body, answers)
 		}
@@ -78,16 +78,16 @@ func (r *request) askingPage(s *Scan, all bool) question {
 }
 
 func (e *Engine) serveScan(c call, in codec.Reader) {
-	mode := readMode(in.Byte())
+	allowed, mode := splitHead(in.Byte())
 	if s, err := decodeScan(&in); err != nil {
 		c.fail(err)
 	} else {
-		e.pageLocal(c.Lease, s, mode, c.endRead)
+		e.pageLocal(c.Lease, s, mode, allowed, c.endRead)
 	}
 }
 
 // pageLocal answers at once if it is asked only for points that are cached, or else later.
-func (e *Engine) pageLocal(lease Lease, s *Scan, mode readMode, done func(storage.Stored, error)) {
+func (e *Engine) pageLocal(lease Lease, s *Scan, mode readMode, allowed allowance, done func(storage.Stored, error)) {
 	if len(s.Ranges) == 0 {
 		if w := (pageWriter{Engine: e, Scan: s, mode: mode}); w.addPoints(false) {
 			done(w.finish())
@@ -95,7 +95,7 @@ func (e *Engine) pageLocal(lease Lease, s *Scan, mode readMode, done func(storag
 		}
 	}
 	e.spawnLeased(lease, func(err error) { done(storage.Stored{}, err) }, func() {
-		w := pageWriter{Engine: e, Scan: s, mode: mode}
+		w := pageWriter{Engine: e, Scan: s, mode: mode, allowed: allowed}
 		w.addPoints(true)
 		w.addRanges()
 		done(w.finish())
@@ -111,7 +111,8 @@ func (e *Engine) pageLocal(lease Lease, s *Scan, mode readMode, done func(storag
 type pageWriter struct {
 	*Engine
 	*Scan
-	mode readMode
+	mode    readMode
+	allowed allowance
 
 	page                   []byte
 	digest                 uint64
@@ -146,7 +147,7 @@ func (w *pageWriter) addPoints(mayWait bool) bool {
 		} else if stored, ok := w.cfg.Store.Cached(key); ok {
 			w.add(key, stored, nil)
 		} else if mayWait {
-			stored, err := w.cfg.Store.Get(bytes.Clone(key))
+			stored, err := w.cfg.Store.GetUpTo(bytes.Clone(key), w.allowed.bytes())
 			w.add(key, stored, err)
 		} else {
 			return false
@@ -173,13 +174,17 @@ func (w *pageWriter) addRanges() {
 
 func (w *pageWriter) visit(item storage.Item) bool {
 	position := record.Key(item.Key).Position()
-	if w.passed > 0 && (w.records >= w.Limit || w.bytes >= w.Bytes || w.passed >= maxScanPassed) {
+	if w.passed > 0 && (w.records >= w.Limit || w.bytes >= min(w.Bytes, w.allowed.bytes()) || w.passed >= maxScanPassed) {
 		if w.next = record.After(position); !w.Reverse {
 			w.next = w.next[:len(position)]
 		}
 		return false
 	}
 	if w.passed++; bytes.HasPrefix(position[min(ring.TokenSize, len(position)):], w.Prefix) {
+		if item.Size > w.allowed.bytes() {
+			w.err = storage.LargeError{Size: item.Size}
+			return false
+		}
 		stored, err := item.Load()
 		w.add(item.Key, stored, err)
 		w.records, w.bytes = w.records+1, w.bytes+len(item.Key)+len(stored.State)

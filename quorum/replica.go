@@ -21,21 +21,19 @@ const (
 	readHints // the hints that a stand-in keeps for the key's owners, merged
 )
 
-var readModes = [...][]byte{{byte(readWhole)}, {byte(readSummary)}, {byte(readDigest)}, {byte(readHints)}}
-
 // askRead asks one node, perhaps this one, for a record:
 //
-//	mode (1) | key    →    digest (8) | state
+//	allowance and mode (1) | key    →    digest (8) | state
 func (r *request) askRead(i int, id topology.NodeID, key record.Key, mode readMode, answers chan<- answer) {
 	if id == r.cfg.Self {
-		r.readLocal(r.lease, key, mode, func(stored storage.Stored, err error) { answers <- answer{i, stored, err} })
+		r.readLocal(r.lease, key, mode, r.allowed, func(stored storage.Stored, err error) { answers <- answer{i, stored, err} })
 		return
 	}
 	r.askPeer(i, id, transport.MethodRead, mode, key, answers)
 }
 
 func (r *request) askPeer(i int, id topology.NodeID, method transport.Method, mode readMode, body []byte, answers chan<- answer) {
-	r.send(r.m, id, method, readModes[mode], body, func(reply []byte, err error) {
+	r.send(r.m, id, method, r.allowed.head(mode), body, func(reply []byte, err error) {
 		in := codec.NewReader(reply)
 		a := answer{i, storage.Stored{Digest: in.Uint64(), State: in.Rest()}, err}
 		if err == nil {
@@ -46,12 +44,13 @@ func (r *request) askPeer(i int, id topology.NodeID, method transport.Method, mo
 }
 
 func (e *Engine) serveRead(c call, in codec.Reader) {
-	mode, key := readMode(in.Byte()), record.Key(in.Rest())
+	allowed, mode := splitHead(in.Byte())
+	key := record.Key(in.Rest())
 	if mode > readHints || !key.Valid() {
 		c.fail(codec.ErrMalformed)
 		return
 	}
-	e.readLocal(c.Lease, key, mode, c.endRead)
+	e.readLocal(c.Lease, key, mode, allowed, c.endRead)
 }
 
 func (c call) endRead(stored storage.Stored, err error) {
@@ -61,7 +60,7 @@ func (c call) endRead(stored storage.Stored, err error) {
 
 // readLocal answers at once from the cache, or later from the disk. A damaged record
 // gives an error, and so never votes "not found".
-func (e *Engine) readLocal(lease Lease, key record.Key, mode readMode, done func(storage.Stored, error)) {
+func (e *Engine) readLocal(lease Lease, key record.Key, mode readMode, allowed allowance, done func(storage.Stored, error)) {
 	if stored, ok := e.cfg.Store.Cached(key); ok && mode != readHints {
 		done(e.reduce(key, stored, mode))
 		return
@@ -69,7 +68,7 @@ func (e *Engine) readLocal(lease Lease, key record.Key, mode readMode, done func
 	e.spawnLeased(lease, func(err error) { done(storage.Stored{}, err) }, func() {
 		if mode == readHints {
 			done(e.hints.read(lease.Map, key))
-		} else if stored, err := e.cfg.Store.Get(key); err != nil {
+		} else if stored, err := e.cfg.Store.GetUpTo(key, allowed.bytes()); err != nil {
 			done(stored, err)
 		} else {
 			done(e.reduce(key, stored, mode))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -136,10 +137,13 @@ func (b *Badger) allowDiscard() {
 }
 
 // Get implements Disk.
-func (b *Badger) Get(key []byte) ([]byte, error) {
+func (b *Badger) Get(key []byte) ([]byte, error) { return b.GetUpTo(key, math.MaxInt) }
+
+// GetUpTo implements Disk.
+func (b *Badger) GetUpTo(key []byte, limit int) ([]byte, error) {
 	s := b.pin()
 	defer s.Close()
-	return s.Get(key)
+	return s.getUpTo(key, limit)
 }
 
 // Snapshot implements Disk.
@@ -165,13 +169,18 @@ type badgerSnapshot struct {
 	txn  *badger.Txn
 }
 
-func (s badgerSnapshot) Get(key []byte) ([]byte, error) {
+func (s badgerSnapshot) Get(key []byte) ([]byte, error) { return s.getUpTo(key, math.MaxInt) }
+
+func (s badgerSnapshot) getUpTo(key []byte, limit int) ([]byte, error) {
 	item, err := s.txn.Get(key)
 	if errors.Is(err, badger.ErrKeyNotFound) || err == nil && isMark(item) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
+	}
+	if size := int(item.ValueSize()); size > limit {
+		return nil, LargeError{size}
 	}
 	return valueOf(item)
 }

@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"runtime"
 )
 
@@ -74,7 +75,7 @@ func (s *Store) UpdateAndWait(keys [][]byte, apply Apply) error {
 func (s *Store) load(c *change) {
 	c.version = c.slot.stripe.Load()
 	var err error
-	c.before, err = s.get(c.key, c.slot)
+	c.before, err = s.get(c.key, c.slot, math.MaxInt)
 	c.damaged = err != nil
 }
 

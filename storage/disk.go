@@ -2,6 +2,7 @@ package storage
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 
@@ -13,6 +14,8 @@ import (
 type Disk interface {
 	// Get returns the last committed value, or nil if there is none. The caller may keep it.
 	Get(key []byte) ([]byte, error)
+	// GetUpTo is Get, but leaves a value of more than about limit bytes unread, with a LargeError.
+	GetUpTo(key []byte, limit int) ([]byte, error)
 	// Commit makes all the entries durable, or none, and only then visible. One runs at
 	// a time, of at most MaxCommitCost. It keeps the slices.
 	Commit(entries []Entry) error
@@ -41,6 +44,19 @@ func OpenFolder(dir string, log *slog.Logger) (Disk, error) {
 		return nil, errors.Join(err, table.Close())
 	}
 	return journaled, nil
+}
+
+// LargeError says that a record was left unread, being larger than the caller allowed.
+type LargeError struct{ Size int }
+
+func (e LargeError) Error() string { return fmt.Sprintf("the record has %d bytes", e.Size) }
+
+// upTo is for values that are in memory already. A reader would copy them all the same.
+func upTo(value []byte, limit int) ([]byte, error) {
+	if len(value) > limit {
+		return nil, LargeError{len(value)}
+	}
+	return value, nil
 }
 
 // Entry sets a key, or deletes it if Value is nil.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -258,11 +259,14 @@ func (j *Journaled) held(key []byte) (Entry, bool) {
 }
 
 // Get implements Disk.
-func (j *Journaled) Get(key []byte) ([]byte, error) {
+func (j *Journaled) Get(key []byte) ([]byte, error) { return j.GetUpTo(key, math.MaxInt) }
+
+// GetUpTo implements Disk.
+func (j *Journaled) GetUpTo(key []byte, limit int) ([]byte, error) {
 	if e, ok := j.held(key); ok {
-		return e.Value, nil
+		return upTo(e.Value, limit)
 	}
-	return j.Disk.Get(key)
+	return j.Disk.GetUpTo(key, limit)
 }
 
 // Snapshot implements Disk.

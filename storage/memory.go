@@ -94,6 +94,15 @@ func (d *MemoryDisk) Get(key []byte) ([]byte, error) {
 	return memorySnapshot{d.table}.Get(key)
 }
 
+// GetUpTo implements Disk.
+func (d *MemoryDisk) GetUpTo(key []byte, limit int) ([]byte, error) {
+	value, err := d.Get(key)
+	if err != nil {
+		return nil, err
+	}
+	return upTo(value, limit)
+}
+
 // Snapshot implements Disk.
 func (d *MemoryDisk) Snapshot() DiskSnapshot {
 	d.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -130,14 +131,22 @@ func (s *Store) Cached(key []byte) (Stored, bool) { return s.cache.slot(key).get
 func (s *Store) DropCache() { s.cache.clear() }
 
 // Get returns a record's durable state.
-func (s *Store) Get(key []byte) (Stored, error) { return s.get(key, s.cache.slot(key)) }
+func (s *Store) Get(key []byte) (Stored, error) { return s.GetUpTo(key, math.MaxInt) }
 
-func (s *Store) get(key []byte, at slot) (Stored, error) {
+// GetUpTo is Get, but gives a LargeError rather than read more than about limit bytes from the disk.
+func (s *Store) GetUpTo(key []byte, limit int) (Stored, error) {
+	return s.get(key, s.cache.slot(key), limit)
+}
+
+func (s *Store) get(key []byte, at slot, limit int) (Stored, error) {
 	if stored, ok := at.get(key); ok {
 		return stored, nil
 	}
 	version := at.stripe.Load()
-	value, err := s.disk.Get(key)
+	value, err := s.disk.GetUpTo(key, limit)
+	if _, large := errors.AsType[LargeError](err); large {
+		return Stored{}, err
+	}
 	stored, err := s.check(key, value, err)
 	if err == nil {
 		at.fill(key, stored, version)

@@ -13,7 +13,7 @@ import (
 )
 
 // A page ends once it has so many bytes, or has passed so many records or their bytes,
-// be they dead or alive.
+// be they dead or alive. It ends sooner while many are being read.
 const (
 	maxPageBytes   = 4 << 20
 	maxPassed      = 25000
@@ -176,7 +176,7 @@ func (r *reader) full(head []byte) bool {
 func (r *reader) spent(f *feed, head []byte) bool {
 	lookedAhead := f.lookedAhead
 	f.lookedAhead = r.full(head)
-	return r.done.head != nil && (lookedAhead || r.bytes >= maxPageBytes || r.passed >= maxPassed || r.passedBytes >= maxPassedBytes)
+	return r.done.head != nil && (lookedAhead || r.bytes >= maxPageBytes || r.passed >= maxPassed || r.passedBytes >= min(maxPassedBytes, r.store.cfg.Engine.ReadShare()))
 }
 
 // readFamily reads what a feed has of a row, if anything.

@@ -33,7 +33,11 @@ type request struct {
 	values             []query.Value
 }
 
-var requests = sync.Pool{New: func() any { return new(request) }}
+var requests = sync.Pool{New: func() any {
+	r := new(request)
+	r.options.Reserve = r.reserve
+	return r
+}}
 
 func newRequest(c *conn, h frame.Header, lease admit.Lease) *request {
 	r := requests.Get().(*request)
@@ -47,7 +51,7 @@ func (r *request) finish() {
 	r.lease.Release()
 	r.conn.outbox.end()
 	clear(r.values)
-	*r = request{body: kept(r.body), out: kept(r.out), scratch: kept(r.scratch), values: r.values[:0]}
+	*r = request{options: query.Options{Reserve: r.options.Reserve}, body: kept(r.body), out: kept(r.out), scratch: kept(r.scratch), values: r.values[:0]}
 	requests.Put(r)
 }
 

@@ -143,12 +143,6 @@ func (r *request) answer(result query.Result, err error) error {
 	if err != nil {
 		return err
 	}
-	// Only reads have large results, so it is safe to turn one away after the fact.
-	if len(result.Rows) > smallFrame {
-		if err := r.reserve(len(result.Rows)); err != nil {
-			return err
-		}
-	}
 	if result.Kind == query.SetKeyspace {
 		r.conn.keyspace.Store(new(result.Keyspace))
 	}

@@ -14,8 +14,12 @@ import (
 	"dynring/table"
 )
 
-// fullPageSize ends a page in bytes, whatever its size in rows.
-const fullPageSize = 16 << 20
+const (
+	// fullPageSize ends a page in bytes, whatever its size in rows.
+	fullPageSize = 16 << 20
+	// reserveStep is how far a result may run ahead of the memory that is reserved for it.
+	reserveStep = 32 << 10
+)
 
 var errPageFull = errors.New("the page is full")
 
@@ -25,6 +29,9 @@ type collector struct {
 	env    expr.Env
 	filter plan.Filter
 	result Result
+
+	reserve  func(bytes int) error
+	reserved int
 
 	limit, perPartition int
 	pageSize            int
@@ -58,7 +65,7 @@ type unsortedRow struct {
 
 func (c *collector) begin(s *plan.Select, env expr.Env, o *Options) (err error) {
 	c.Select, c.env, c.row, c.pageSize = s, env, layout.NewRow(s.Table), math.MaxInt
-	c.env.Row = &c.row
+	c.env.Row, c.reserve = &c.row, o.Reserve
 	if c.limit, c.perPartition, err = s.Limits(&c.env); err != nil {
 		return err
 	}
@@ -203,6 +210,8 @@ func (c *collector) emit(fields []table.Field) error {
 		}
 		if need := len(value) + 4; len(rows)+need > MaxResultSize {
 			return errResultSize
+		} else if err := c.cover(len(rows) + need); err != nil {
+			return err
 		} else if len(rows)+need > cap(rows) {
 			rows = slices.Grow(rows, max(need, len(rows))) // append grows large slices by too little
 		}
@@ -216,6 +225,16 @@ func (c *collector) emit(fields []table.Field) error {
 		return errPageFull
 	}
 	return nil
+}
+
+// cover has memory reserved for a result of that size.
+func (c *collector) cover(size int) error {
+	if size <= c.reserved+reserveStep || c.reserve == nil {
+		return nil
+	}
+	more := size - c.reserved
+	c.reserved = size
+	return c.reserve(more)
 }
 
 func (c *collector) sortKey() (key []byte) {
