@@ -10,7 +10,7 @@ import (
 
 // CheckMap returns an error unless the definitions of all tables in a map can be read.
 func CheckMap(m *topology.Map) error {
-	_, err := newSchema(m)
+	_, err := newSchema(m, nil)
 	return err
 }
 
