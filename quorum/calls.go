@@ -20,13 +20,13 @@ var (
 	replyOK    = []byte{codeOK}
 )
 
-// send makes a call at the epoch of m:
+// send makes a call at the epoch of m. Its body must never change.
 //
 //	epoch (varint) | head | body
 func (e *Engine) send(m *topology.Map, to topology.NodeID, method transport.Method, head, body []byte, done func([]byte, error)) {
 	var epoch [binary.MaxVarintLen64]byte
 	e.cfg.Transport.Go(to, method, func(reply []byte, err error) { done(decodeReply(to, reply, err)) },
-		binary.AppendUvarint(epoch[:0], m.Epoch), head, body)
+		body, binary.AppendUvarint(epoch[:0], m.Epoch), head)
 }
 
 // call is a peer's call, at the epoch of this node's map. Its handler must not block, and
@@ -40,7 +40,7 @@ func (c call) end(head, body []byte, err error) {
 	if err != nil {
 		c.Reply(encodeError(classify(err)))
 	} else {
-		c.Reply(replyOK, head, body)
+		c.ReplyWith(body, replyOK, head)
 	}
 	c.Release()
 }

@@ -3,6 +3,7 @@ package quorum
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +19,8 @@ type answer struct {
 }
 
 // question asks node i of a ballot, and sends one answer. The first node that a round
-// asks, and any spare one, is asked for everything; the others may be asked for less.
+// asks is asked for everything, and so is any spare one until a state has come; the others may
+// be asked for less.
 type question func(i int, id topology.NodeID, everything bool, answers chan<- answer)
 
 // round is the state of one gather.
@@ -77,12 +79,12 @@ func (r *request) gatherOnce(b, least ballot, ask question, spareDelay time.Dura
 }
 
 func (g *round) askMore(spare bool) {
-	everything := true
+	everything := !slices.ContainsFunc(g.got, func(a answer) bool { return a.State != nil })
 	for _, i := range g.order {
 		if !g.asked.has(i) && (spare || g.helps(g.heard|g.pending, i)) {
 			g.asked, g.pending = g.asked|vote(i), g.pending|vote(i)
 			g.ask(i, g.nodes[i], everything, g.answers)
-			everything = spare
+			everything = everything && spare
 		}
 	}
 }

@@ -273,6 +273,7 @@ func (r *request) handOver(owner topology.NodeID, records []record.Record) error
 		return r.Merge(r.m, owned)
 	}
 	result := make(chan error, 1)
-	r.send(r.m, owner, transport.MethodWrite, ownWrite, encodeWrite(owned), func(_ []byte, err error) { result <- err })
+	head, body := encodeWrite(0, owned)
+	r.send(r.m, owner, transport.MethodWrite, head, body, func(_ []byte, err error) { result <- err })
 	return <-result
 }

@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -210,7 +211,7 @@ func (r *request) forward(to topology.NodeID, key record.Key, m Minting) (Minted
 	head = codec.AppendBytes(codec.AppendBytes(binary.AppendVarint(head, int64(left)), key), m.Intent)
 	result := make(chan answer, 1)
 	r.lease.extend()
-	r.send(r.m, to, transport.MethodMint, head, m.Value, func(reply []byte, err error) {
+	r.send(r.m, to, transport.MethodMint, head, bytes.Clone(m.Value), func(reply []byte, err error) {
 		result <- answer{Stored: storage.Stored{State: reply}, err: err}
 		r.lease.Release()
 	})

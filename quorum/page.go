@@ -144,7 +144,7 @@ func (w *pageWriter) addPoints(mayWait bool) bool {
 		key := record.AppendKey(room[:0], w.Space, w.Shelf, point)
 		if filter != nil && filter.Lacks(w.Space, w.Shelf, point) {
 			w.add(key, storage.Stored{}, nil)
-		} else if stored, ok := w.cfg.Store.Cached(key); ok {
+		} else if stored, ok := w.cached(key, w.mode); ok {
 			w.add(key, stored, nil)
 		} else if mayWait {
 			stored, err := w.cfg.Store.GetUpTo(bytes.Clone(key), w.allowed.bytes())

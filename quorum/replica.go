@@ -61,7 +61,7 @@ func (c call) endRead(stored storage.Stored, err error) {
 // readLocal answers at once from the cache, or later from the disk. A damaged record
 // gives an error, and so never votes "not found".
 func (e *Engine) readLocal(lease Lease, key record.Key, mode readMode, allowed allowance, done func(storage.Stored, error)) {
-	if stored, ok := e.cfg.Store.Cached(key); ok && mode != readHints {
+	if stored, ok := e.cached(key, mode); ok && mode != readHints {
 		done(e.reduce(key, stored, mode))
 		return
 	}
@@ -74,6 +74,14 @@ func (e *Engine) readLocal(lease Lease, key record.Key, mode readMode, allowed a
 			done(e.reduce(key, stored, mode))
 		}
 	})
+}
+
+// cached returns as much of a record as the mode needs, if that takes no disk access.
+func (e *Engine) cached(key []byte, mode readMode) (storage.Stored, bool) {
+	if mode == readDigest {
+		return e.cfg.Store.CachedDigest(key)
+	}
+	return e.cfg.Store.Cached(key)
 }
 
 func (e *Engine) reduce(key record.Key, stored storage.Stored, mode readMode) (storage.Stored, error) {
@@ -90,17 +98,17 @@ func (e *Engine) reduce(key record.Key, stored storage.Stored, mode readMode) (s
 	return stored, err
 }
 
-// encodeWrite makes the body of a write. Its head names the owner that the records are
-// meant for (8), where that is not the node that gets them.
-func encodeWrite(records []record.Record) []byte {
-	return record.Append(make([]byte, 0, record.Size(records)+8*len(records)+4), records)
+// encodeWrite makes a call to store records:
+//
+//	owner (8) | records
+//
+// The owner that they are meant for is zero if that is the node that gets them. The body is
+// the last record's state, which is so spared a copy.
+func encodeWrite(owner topology.NodeID, records []record.Record) (head, body []byte) {
+	body = records[len(records)-1].State
+	head = binary.BigEndian.AppendUint64(make([]byte, 0, record.Size(records)-len(body)+8*len(records)+12), uint64(owner))
+	return record.AppendFront(head, records), body
 }
-
-func writeHead(owner topology.NodeID) []byte {
-	return binary.BigEndian.AppendUint64(nil, uint64(owner))
-}
-
-var ownWrite = writeHead(0)
 
 func (e *Engine) serveWrite(c call, in codec.Reader) {
 	owner, records := topology.NodeID(in.Uint64()), record.Read(&in)

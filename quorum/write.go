@@ -103,7 +103,6 @@ type delivery struct {
 	ballot
 	m       *topology.Map // the request may move on to another
 	records []record.Record
-	body    []byte
 	results chan answer
 	skip    votes // are sent nothing
 	silent  votes // get a hint at once, rather than a queue
@@ -126,7 +125,8 @@ func (r *request) newDelivery(b ballot) *delivery {
 }
 
 func (d *delivery) send(records []record.Record) {
-	d.records, d.body = records, encodeWrite(records)
+	d.records = records
+	head, body := encodeWrite(0, records)
 	for i, id := range d.nodes {
 		if d.skip.has(i) {
 			continue
@@ -141,7 +141,7 @@ func (d *delivery) send(records []record.Record) {
 		case d.silent.has(i):
 			done(transport.ErrTimeout)
 		default:
-			d.request.send(d.m, id, transport.MethodWrite, ownWrite, d.body, func(_ []byte, err error) { done(err) })
+			d.request.send(d.m, id, transport.MethodWrite, head, body, func(_ []byte, err error) { done(err) })
 		}
 	}
 }
@@ -272,6 +272,7 @@ func (d *delivery) standIn(id, owner topology.NodeID) {
 	if id == d.cfg.Self {
 		d.hints.store(d.lease, owner, d.records, done)
 	} else {
-		d.request.send(d.m, id, transport.MethodWrite, writeHead(owner), d.body, func(_ []byte, err error) { done(err) })
+		head, body := encodeWrite(owner, d.records)
+		d.request.send(d.m, id, transport.MethodWrite, head, body, func(_ []byte, err error) { done(err) })
 	}
 }

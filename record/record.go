@@ -49,9 +49,19 @@ type Models map[Kind]Model
 //
 //	count | { key length | key | state length | state }
 func Append(dst []byte, records []Record) []byte {
+	if dst = AppendFront(dst, records); len(records) > 0 {
+		dst = append(dst, records[len(records)-1].State...)
+	}
+	return dst
+}
+
+// AppendFront is Append, up to where the bytes of the last state start.
+func AppendFront(dst []byte, records []Record) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(records)))
-	for _, r := range records {
-		dst = codec.AppendBytes(codec.AppendBytes(dst, r.Key), r.State)
+	for i, r := range records {
+		if dst = binary.AppendUvarint(codec.AppendBytes(dst, r.Key), uint64(len(r.State))); i < len(records)-1 {
+			dst = append(dst, r.State...)
+		}
 	}
 	return dst
 }

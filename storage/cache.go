@@ -11,6 +11,9 @@ const (
 	cacheShards   = 16
 	cacheStripes  = 4096
 	cacheOverhead = 128 // bytes that an entry takes beyond its key and state
+	// The digest of a state of this size is kept apart too, and so for much longer.
+	largeState  = 16 << 10
+	digestShare = 16 // those digests get one part in so many of the cache
 )
 
 // cache holds durable states, absence included, so that the read before a merge and the
@@ -22,18 +25,22 @@ type cache struct {
 	stripes [cacheStripes]atomic.Uint64
 }
 
-// cacheShard keeps two generations. When the young one is full the old one is dropped,
-// and with it whatever was not used in the meantime.
 type cacheShard struct {
-	mu          sync.Mutex
+	mu              sync.Mutex
+	states, digests generations
+}
+
+// generations is a young map and an old one. When the young one is full the old one is
+// dropped, and with it whatever was not used in the meantime.
+type generations struct {
 	young, old  map[string]Stored
-	size, limit int // of the young generation
+	size, limit int // of the young one
 }
 
 func newCache(size int64) *cache {
-	c := &cache{}
+	c, each := &cache{}, int(size/cacheShards/2)
 	for i := range c.shards {
-		c.shards[i].young, c.shards[i].limit = map[string]Stored{}, int(size/cacheShards/2)
+		c.shards[i].states.limit, c.shards[i].digests.limit = each-each/digestShare, each/digestShare
 	}
 	return c
 }
@@ -42,7 +49,7 @@ func (c *cache) clear() {
 	for i := range c.shards {
 		s := &c.shards[i]
 		s.mu.Lock()
-		s.young, s.old, s.size = map[string]Stored{}, nil, 0
+		s.states, s.digests = generations{limit: s.states.limit}, generations{limit: s.digests.limit}
 		s.mu.Unlock()
 	}
 }
@@ -61,13 +68,17 @@ func (c *cache) slot(key []byte) slot {
 func (s slot) get(key []byte) (Stored, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stored, ok := s.young[string(key)]
-	if !ok {
-		if stored, ok = s.old[string(key)]; ok {
-			s.insert(string(key), stored)
-		}
+	return s.states.get(key)
+}
+
+// digest is get, but may leave the state out.
+func (s slot) digest(key []byte) (Stored, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if stored, ok := s.digests.get(key); ok {
+		return stored, true
 	}
-	return stored, ok
+	return s.states.get(key)
 }
 
 // fill adds what was read from disk while the stripe stood at version.
@@ -89,29 +100,50 @@ func (s slot) put(key string, stored Stored) {
 func (s slot) forget(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.remove(key)
-}
-
-func (s *cacheShard) remove(key string) {
-	delete(s.old, key)
-	if before, ok := s.young[key]; ok {
-		s.size -= len(key) + len(before.State) + cacheOverhead
-		delete(s.young, key)
-	}
+	s.states.remove(key)
+	s.digests.remove(key)
 }
 
 func (s *cacheShard) insert(key string, stored Stored) {
-	s.remove(key)
-	size := len(key) + len(stored.State) + cacheOverhead
-	if size > s.limit/4 {
+	if s.states.insert(key, stored); len(stored.State) < largeState {
+		s.digests.remove(key)
 		return
 	}
-	if s.size+size > s.limit {
-		clear(s.old)
-		if s.young, s.old, s.size = s.old, s.young, 0; s.young == nil {
-			s.young = map[string]Stored{}
+	stored.State = nil
+	s.digests.insert(key, stored)
+}
+
+func (g *generations) get(key []byte) (Stored, bool) {
+	stored, ok := g.young[string(key)]
+	if !ok {
+		if stored, ok = g.old[string(key)]; ok {
+			g.insert(string(key), stored)
 		}
 	}
-	s.young[key] = stored
-	s.size += size
+	return stored, ok
+}
+
+func (g *generations) remove(key string) {
+	delete(g.old, key)
+	if before, ok := g.young[key]; ok {
+		g.size -= len(key) + len(before.State) + cacheOverhead
+		delete(g.young, key)
+	}
+}
+
+func (g *generations) insert(key string, stored Stored) {
+	g.remove(key)
+	size := len(key) + len(stored.State) + cacheOverhead
+	if size > g.limit/4 {
+		return
+	}
+	if g.size+size > g.limit {
+		clear(g.old)
+		g.young, g.old, g.size = g.old, g.young, 0
+	}
+	if g.young == nil {
+		g.young = map[string]Stored{}
+	}
+	g.young[key] = stored
+	g.size += size
 }

@@ -127,6 +127,9 @@ func (s *Store) Damaged() uint64 { return s.damaged.Load() }
 // Cached returns a record if that takes no disk access.
 func (s *Store) Cached(key []byte) (Stored, bool) { return s.cache.slot(key).get(key) }
 
+// CachedDigest is Cached for a caller that can do without the state. It knows more large records.
+func (s *Store) CachedDigest(key []byte) (Stored, bool) { return s.cache.slot(key).digest(key) }
+
 // DropCache makes the next reads go to the disk, which has turned out to differ from the cache.
 func (s *Store) DropCache() { s.cache.clear() }
 

@@ -209,3 +209,22 @@ func TestRacingReadsAndChangesLoseNothingAndNeverGoBack(t *testing.T) {
 		}
 	})
 }
+
+func TestDigestOfALargeRecordOutlastsItsStateAndFollowsEachChange(t *testing.T) {
+	s, err := Open(NewMemoryDisk(), Config{CacheSize: 1 << 20, QueueSize: 1 << 20, Log: quiet})
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	key, large := []byte("k"), make([]byte, 2*largeState)
+	for _, state := range [][]byte{large, large[1:], []byte("small"), large, nil} {
+		require.NoError(t, s.UpdateAndWait(one("k"), to(state)))
+		_, whole := s.Cached(key)
+		require.Equal(t, len(state) < largeState, whole)
+		stored, known := s.CachedDigest(key)
+		require.True(t, known)
+		require.Equal(t, Digest(key, state), stored.Digest)
+	}
+	require.NoError(t, s.UpdateAndWait(one("k"), to(large)))
+	s.DropCache()
+	_, known := s.CachedDigest(key)
+	require.False(t, known)
+}

@@ -34,14 +34,19 @@ func sizeOf(parts [][]byte) (size int) {
 }
 
 func appendFrame(dst []byte, m Method, id uint32, parts [][]byte) []byte {
+	return appendFront(dst, m, id, parts, nil)
+}
+
+// appendFront appends a frame whose body is the parts and then tail, up to where tail starts.
+func appendFront(dst []byte, m Method, id uint32, parts [][]byte, tail []byte) []byte {
 	size := sizeOf(parts)
-	dst = binary.BigEndian.AppendUint32(slices.Grow(dst, headerSize+size), uint32(size))
+	dst = binary.BigEndian.AppendUint32(slices.Grow(dst, headerSize+size), uint32(size+len(tail)))
 	dst = append(binary.BigEndian.AppendUint32(dst, id), byte(m), 0, 0, 0, 0)
 	body := len(dst)
 	for _, part := range parts {
 		dst = append(dst, part...)
 	}
-	binary.BigEndian.PutUint32(dst[body-4:], frameSum(dst[body-headerSize:], dst[body:]))
+	binary.BigEndian.PutUint32(dst[body-4:], crc32.Update(frameSum(dst[body-headerSize:], dst[body:]), castagnoli, tail))
 	return dst
 }
 
@@ -67,7 +72,7 @@ func (f *frameReader) next() (m Method, id uint32, body []byte, err error) {
 	// Memory follows the bytes that arrive, not the length that is claimed.
 	for len(body) < size {
 		have := len(body)
-		grown := make([]byte, min(size, max(1<<20, 8*have)))
+		grown := make([]byte, min(size, max(1<<20, 32*have)))
 		copy(grown, body)
 		body = grown
 		if _, err := io.ReadFull(f.r, body[have:]); err != nil {

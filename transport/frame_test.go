@@ -42,3 +42,24 @@ func FuzzFrames(f *testing.F) {
 		require.True(t, bytes.HasPrefix(b, read))
 	})
 }
+
+func TestOutboxKeepsTheOrderOfCopiedAndLargeBodies(t *testing.T) {
+	var out outbox
+	var wire bytes.Buffer
+	sizes := []int{largeTail, 0, largeTail - 1, 3 * largeTail, largeTail, 5}
+	body := func(i int) []byte { return bytes.Repeat([]byte{byte(i)}, sizes[i]) }
+	for i := range sizes {
+		out.add(MethodWrite, uint32(i), [][]byte{[]byte("head")}, body(i))
+	}
+	counted := out.size
+	require.NoError(t, out.flush(&wire))
+	require.NoError(t, out.flush(&wire), "the second finds it empty")
+	require.Equal(t, counted, wire.Len())
+	frames := newFrameReader(&wire)
+	for i := range sizes {
+		_, id, got, err := frames.next()
+		require.NoError(t, err)
+		require.Equal(t, uint32(i), id)
+		require.Equal(t, append([]byte("head"), body(i)...), got)
+	}
+}

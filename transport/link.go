@@ -28,7 +28,7 @@ type link struct {
 	asked      atomic.Int64 // when the first call after that went out, or 0
 
 	mu     sync.Mutex
-	out    []byte
+	out    outbox
 	calls  map[uint32]openCall
 	lastID uint32
 	sweep  *time.Timer // set while calls with a deadline may be open
@@ -85,8 +85,7 @@ func (l *link) run(ctx context.Context) {
 }
 
 func (l *link) writeLoop(ctx context.Context) {
-	const keep = 1 << 20
-	var buffer []byte
+	var taken outbox
 	for ending := false; !ending; {
 		select {
 		case <-l.wake:
@@ -97,15 +96,10 @@ func (l *link) writeLoop(ctx context.Context) {
 		}
 		runtime.Gosched() // callers that can run now join this system call
 		l.mu.Lock()
-		buffer, l.out = l.out, buffer[:0]
+		taken, l.out = l.out, taken
 		l.mu.Unlock()
-		if len(buffer) > 0 {
-			if _, err := l.conn.Write(buffer); err != nil {
-				return
-			}
-		}
-		if cap(buffer) > keep {
-			buffer = nil
+		if taken.flush(l.conn) != nil {
+			return
 		}
 	}
 }
@@ -146,21 +140,21 @@ var (
 )
 
 // queue adds a frame. The caller holds mu.
-func (l *link) queue(m Method, id uint32, parts [][]byte) {
-	l.out = appendFrame(l.out, m, id, parts)
+func (l *link) queue(m Method, id uint32, parts [][]byte, tail []byte) {
+	l.out.add(m, id, parts, tail)
 	l.wake.Raise()
 }
 
-func (l *link) call(m Method, timed bool, done func([]byte, error), parts [][]byte) (id uint32, err error) {
+func (l *link) call(m Method, timed bool, done func([]byte, error), parts [][]byte, tail []byte) (id uint32, err error) {
 	const overhead = 256 // what an open call holds on to, beyond its request
-	c := openCall{done: done, size: int64(overhead + sizeOf(parts))}
+	c := openCall{done: done, size: int64(overhead + sizeOf(parts) + len(tail))}
 	now := l.now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case l.closed, l.leaving.Load():
 		return 0, ErrUnreachable
-	case l.unanswered.Load() > int64(l.t.cfg.QueueSize), len(l.out) > 2*l.t.cfg.QueueSize, c.size > maxFrameSize:
+	case l.unanswered.Load() > int64(l.t.cfg.QueueSize), l.out.size > 2*l.t.cfg.QueueSize, c.size > maxFrameSize:
 		return 0, ErrBusy
 	}
 	if timed {
@@ -171,13 +165,13 @@ func (l *link) call(m Method, timed bool, done func([]byte, error), parts [][]by
 	l.lastID++
 	l.calls[l.lastID] = c
 	l.unanswered.Add(c.size)
-	l.queue(m, l.lastID, parts)
+	l.queue(m, l.lastID, parts, tail)
 	return l.lastID, nil
 }
 
 func (l *link) callAndWait(ctx context.Context, m Method, request []byte) (reply []byte, err error) {
 	done := make(chan struct{})
-	id, refusal := l.call(m, false, func(b []byte, e error) { reply, err = b, e; close(done) }, [][]byte{request})
+	id, refusal := l.call(m, false, func(b []byte, e error) { reply, err = b, e; close(done) }, [][]byte{request}, nil)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -235,7 +229,7 @@ func (l *link) close() {
 		return
 	}
 	calls := l.calls
-	l.closed, l.calls, l.out = true, nil, nil
+	l.closed, l.calls, l.out = true, nil, outbox{}
 	l.leaving.Store(true)
 	if l.sweep != nil {
 		l.sweep.Stop()
@@ -258,21 +252,24 @@ type Request struct {
 }
 
 // Reply sends the parts, joined.
-func (r Request) Reply(parts ...[]byte) { r.answer(methodReply, parts) }
+func (r Request) Reply(parts ...[]byte) { r.answer(methodReply, parts, nil) }
+
+// ReplyWith sends the heads and then the body, which it may keep, and which must never change.
+func (r Request) ReplyWith(body []byte, heads ...[]byte) { r.answer(methodReply, heads, body) }
 
 // Fail makes the call end with the text of err.
-func (r Request) Fail(err error) { r.answer(methodFailure, [][]byte{[]byte(err.Error())}) }
+func (r Request) Fail(err error) { r.answer(methodFailure, [][]byte{[]byte(err.Error())}, nil) }
 
-func (r Request) answer(m Method, parts [][]byte) {
+func (r Request) answer(m Method, parts [][]byte, tail []byte) {
 	l := r.link
 	defer l.t.serving.Add(-1)
 	l.mu.Lock()
-	if len(l.out) > 2*l.t.cfg.QueueSize {
-		m, parts = methodFailure, [][]byte{[]byte(errBacklog.Error())}
+	if l.out.size > 2*l.t.cfg.QueueSize {
+		m, parts, tail = methodFailure, nil, []byte(errBacklog.Error())
 	}
-	hopeless := len(l.out) > 4*l.t.cfg.QueueSize+maxFrameSize
+	hopeless := l.out.size > 4*l.t.cfg.QueueSize+maxFrameSize
 	if !l.closed {
-		l.queue(m, r.id, parts)
+		l.queue(m, r.id, parts, tail)
 	}
 	l.mu.Unlock()
 	if hopeless { // it calls and never reads

@@ -130,13 +130,13 @@ func (t *Transport) Health(to topology.NodeID) Health {
 	return Health{true, l.unanswered.Load() > int64(t.cfg.QueueSize), l.silence()}
 }
 
-// Go sends the parts of a request, joined, and is done with them when it returns. It calls
-// done once, perhaps at once, and within about Timeout. done must not block, and may keep
-// the reply.
-func (t *Transport) Go(to topology.NodeID, m Method, done func(reply []byte, err error), request ...[]byte) {
+// Go sends a request: the heads, and then the body, which it may keep, and which must never
+// change. It calls done once, perhaps at once, and within about Timeout. done must not block,
+// and may keep the reply.
+func (t *Transport) Go(to topology.NodeID, m Method, done func(reply []byte, err error), body []byte, heads ...[]byte) {
 	if l := t.link(to); l == nil {
 		done(nil, ErrUnreachable)
-	} else if _, err := l.call(m, true, done, request); err != nil {
+	} else if _, err := l.call(m, true, done, heads, body); err != nil {
 		done(nil, err)
 	}
 }
