@@ -34,6 +34,7 @@ var suites = []suite{
 	{"start", "the time until a three-node cluster is ready", (*bench).start},
 	{"repair", "comparing and mending replicas, and filling a new node, at -repair-keys keys", (*bench).repair},
 	{"space", "disk use after overwriting and deleting -repair-keys keys", (*bench).space},
+	{"backup", "backup and restore beside single PUTs, and dynctl's memory, at -repair-keys keys and four times as many", (*bench).backup},
 	{"shapes/keys", "sizes of values, skewed keys and numbers of clients, beside bare; draws -chart", (*bench).keyShapes},
 	{"shapes/steady", "latency at half of etcd's peak load, in an open loop, beside etcd", (*bench).steadyLoad},
 	{"shapes/nodes", "one node and seven, beside three", (*bench).nodeCounts},
