@@ -55,12 +55,13 @@ type Stats struct {
 type Repairer struct {
 	Stats Stats
 
-	cfg    Config
-	models [256]record.Model
-	pacer  pacer
-	index  index
-	passes passes
-	clean  gauge // the newest epoch for which nothing is left to drop
+	cfg      Config
+	models   [256]record.Model
+	pacer    pacer
+	index    index
+	passes   passes
+	suspects suspects
+	clean    gauge // the newest epoch for which nothing is left to drop
 
 	beforeHorizon []func(context.Context) error
 
@@ -77,6 +78,7 @@ func New(cfg Config) *Repairer {
 	r.pacer.maps = cfg.Maps
 	r.index.init(r)
 	r.passes.init(r)
+	r.suspects.Repairer, r.suspects.keys = r, map[string]uint64{}
 	return r
 }
 
@@ -153,6 +155,16 @@ func (r *Repairer) DeliverHints(ctx context.Context) error {
 		return err
 	}
 	return r.cfg.Engine.DeliverHints(ctx)
+}
+
+// Stamp notes among the records that they are ready for a horizon at floor.
+func (r *Repairer) Stamp(floor record.Time) error {
+	ctx, leave := r.enter(r.ctx)
+	defer leave()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return r.cfg.Store.Stamp(int64(floor))
 }
 
 // Due returns a time such that a horizon past it may free space on this node, or Never.

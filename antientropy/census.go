@@ -8,12 +8,8 @@ import (
 	"dynring/storage"
 )
 
-const (
-	// censusPages is how many pages a census reads at once. Each time, it waits for a commit.
-	censusPages = 4
-	// maxDamagedKeys bounds the damaged records that are remembered by name.
-	maxDamagedKeys = 1000
-)
+// censusPages is how many pages a census reads at once. Each time, it waits for a commit.
+const censusPages = 4
 
 // census reads a range of the store into new trees while writes go on. What is written
 // behind its cursor is added as it happens, so in the end the trees are exact.
@@ -21,9 +17,7 @@ type census struct {
 	trees                []*tree
 	lower, cursor, upper []byte
 	finished             bool
-
-	damaged     int
-	damagedKeys []record.Key
+	damaged              int
 }
 
 func (c *census) follow(key record.Key, change tally) {
@@ -77,9 +71,10 @@ func (x *index) count(c *census) {
 		from = x.walk(snapshot, from, c.cursor, pageWeight, everything, func(item storage.Item) {
 			stored, err := item.Load()
 			if err != nil {
-				if c.damaged++; len(c.damagedKeys) < maxDamagedKeys {
-					c.damagedKeys = append(c.damagedKeys, bytes.Clone(item.Key))
-				}
+				c.damaged++
+			}
+			if err != nil || stored.Doubtful {
+				x.suspects.note(item.Key)
 			}
 			found := tallyOf(x.models[item.Key[0]], item.Key, stored)
 			x.locked(func() { c.add(item.Key, found) })

@@ -17,7 +17,7 @@ const fillRetry = 500 * time.Millisecond
 
 // Fill fetches all that this node must have before the move of m can end. It copies each
 // region from one old owner, and then takes whatever the others have beyond that. It needs a
-// majority of them, or all that are not lost, and takes every other one that is up.
+// majority of them without damage, or all that are not lost, and takes every other one that is up.
 //
 // It waits for as long as that takes, and fails only when ctx ends or the move changes its
 // goal. Calling it again fetches nothing twice. progress is given rough numbers of bytes.
@@ -61,11 +61,17 @@ type wanted struct {
 	placed
 	left  []topology.NodeID // the old owners that have yet to be fetched from
 	taken int
+	// damaged are those left that have sent all they have, which may not be all they had.
+	damaged []topology.NodeID
 }
 
-func (w *wanted) take(id topology.NodeID) {
-	if i := slices.Index(w.left, id); i >= 0 {
+func (w *wanted) take(id topology.NodeID, whole bool) {
+	switch i := slices.Index(w.left, id); {
+	case i < 0:
+	case whole:
 		w.left, w.taken = slices.Delete(w.left, i, i+1), w.taken+1
+	case !slices.Contains(w.damaged, id):
+		w.damaged = append(w.damaged, id)
 	}
 }
 
@@ -73,10 +79,15 @@ func (w *wanted) take(id topology.NodeID) {
 func (f *filler) plan() (plan map[topology.NodeID][]*wanted, done bool) {
 	plan, done = map[topology.NodeID][]*wanted{}, true
 	for _, w := range f.wanted {
-		w.take(f.cfg.Self)
+		w.take(f.cfg.Self, f.whole())
 		up := slices.DeleteFunc(slices.Clone(w.left), func(id topology.NodeID) bool { return !f.cfg.Transport.Connected(id) })
-		if len(up) == 0 {
-			done = done && (len(w.left) == 0 || w.taken > len(w.Owners)/2)
+		tried := func(id topology.NodeID) bool { return slices.Contains(w.damaged, id) }
+		if untried := slices.DeleteFunc(slices.Clone(up), tried); len(untried) > 0 {
+			up = untried
+		} else if w.taken > len(w.Owners)/2 || len(slices.DeleteFunc(slices.Clone(w.left), tried)) == 0 {
+			continue
+		}
+		if done = false; len(up) == 0 {
 			continue
 		}
 		// An owner that is giving the region up has the least else to do with it.
@@ -84,7 +95,7 @@ func (f *filler) plan() (plan map[topology.NodeID][]*wanted, done bool) {
 		best := slices.MinFunc(up, func(a, b topology.NodeID) int {
 			return cmp.Or(cmp.Compare(f.failures[a], f.failures[b]), cmp.Compare(stays(a), stays(b)), cmp.Compare(len(plan[a]), len(plan[b])))
 		})
-		plan[best], done = append(plan[best], w), false
+		plan[best] = append(plan[best], w)
 	}
 	return plan, done
 }
@@ -112,14 +123,18 @@ func (f *filler) round(ctx context.Context, plan map[topology.NodeID][]*wanted) 
 			f.done = min(f.done+weight, end)
 			f.progress(float64(f.done), float64(f.total))
 		})
+		whole := false
+		if err == nil {
+			whole, err = s.isWhole()
+		}
 		if s.hangUp(); f.failed(ctx, id, err) {
 			f.total -= end - f.done
 			continue
 		}
 		for _, w := range plan[id] {
-			w.take(id)
+			w.take(id, whole)
 		}
-		f.done, served = end, true
+		f.done, served = end, served || whole
 		f.progress(float64(f.done), float64(f.total))
 	}
 	return served

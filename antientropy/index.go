@@ -36,6 +36,9 @@ func (x *index) observe(key []byte, before, after storage.Stored) {
 	if model == nil || !record.Key(key).Valid() {
 		return
 	}
+	if after.Doubtful && !before.Doubtful {
+		x.suspects.note(key)
+	}
 	change := tallyOf(model, key, after)
 	if before.State != nil {
 		change.sum -= before.Digest

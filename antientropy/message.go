@@ -19,6 +19,7 @@ import (
 //
 //	hashes:    missed (1) | count | { region }   →   count | { sum (8) | weight }
 //	records:   selection | count | { digest (8) }   →   any number of: next key | records
+//	whole:     nothing   →   whether the node knows of no damage that is yet to be mended (1)
 //
 //	region:    class (1) | first | end, or 0 | lower | upper
 //	selection: lower | upper | class (1) | cells
@@ -27,6 +28,7 @@ type requestKind byte
 const (
 	askHashes requestKind = iota
 	askRecords
+	askWhole
 )
 
 // maxRegions bounds the regions of one request.
@@ -45,6 +47,9 @@ type request struct {
 
 func (q request) encode() []byte {
 	b := binary.AppendUvarint(binary.AppendUvarint([]byte{byte(q.kind)}, q.epoch), q.moveEpoch)
+	if q.kind == askWhole {
+		return b
+	}
 	if q.kind == askRecords {
 		s := q.selection
 		b = append(codec.AppendBytes(codec.AppendBytes(b, s.lower), s.upper), byte(s.class))
@@ -84,6 +89,7 @@ func decodeRequest(b []byte) (request, error) {
 		for i := range q.digests {
 			q.digests[i] = in.Uint64()
 		}
+	case askWhole:
 	default:
 		in.Fail()
 	}

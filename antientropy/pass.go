@@ -8,10 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"dynring/quorum"
-	"dynring/record"
 	"dynring/status"
-	"dynring/storage"
 	"dynring/topology"
 	"dynring/wait"
 )
@@ -34,7 +31,6 @@ type passes struct {
 
 	mu       sync.Mutex
 	peers    map[topology.NodeID]*peer
-	damaged  []record.Key
 	running  bool
 	progress float64
 }
@@ -77,7 +73,7 @@ func (p *passes) loop() {
 		m, dropped := p.cfg.Maps.Current(), p.cfg.Engine.Stats.HintsDropped.Load()
 		due := p.due(m, m.MoveEpoch != moveEpoch, dropped != hintsDropped)
 		moveEpoch, hintsDropped = m.MoveEpoch, dropped
-		if due = slices.DeleteFunc(due, func(id topology.NodeID) bool { return p.onlyTell(m, id) }); len(due) == 0 {
+		if due = slices.DeleteFunc(due, func(id topology.NodeID) bool { return p.onlyTell(m, id) }); len(due) == 0 && !p.suspects.any() {
 			continue
 		}
 		if err := p.run(p.ctx, m, due); err != nil {
@@ -151,12 +147,6 @@ func (p *passes) noteMissed() {
 	})
 }
 
-// restore has the records that a scrub did not find fetched again.
-func (p *passes) restore(damaged []record.Key) {
-	p.locked(func() { p.damaged = damaged })
-	p.noteMissed()
-}
-
 func (p *passes) run(ctx context.Context, m *topology.Map, peers []topology.NodeID) error {
 	if err := p.index.current.await(ctx, m.Epoch); err != nil {
 		return err
@@ -180,8 +170,7 @@ func (p *passes) run(ctx context.Context, m *topology.Map, peers []topology.Node
 			failures = append(failures, fmt.Errorf("compare with %s: %w", m.Name(id), err))
 		}
 	}
-	p.settleDamaged(ctx)
-	return errors.Join(failures...)
+	return errors.Join(append(failures, p.suspects.settle(ctx))...)
 }
 
 func (p *passes) compare(s *source, shared []placed, progress func(done float64)) error {
@@ -210,33 +199,6 @@ func (p *passes) compare(s *source, shared []placed, progress func(done float64)
 		p.cfg.Log.Debug("fetched records from another replica", "peer", s.m.Name(s.id), "records", mended)
 	}
 	return err
-}
-
-// settleDamaged deals with damaged records that no replica has replaced, as when the others
-// have purged the key. Such a record goes only on the word of a quorum, in which it has no vote.
-func (p *passes) settleDamaged(ctx context.Context) {
-	var keys []record.Key
-	p.locked(func() { keys, p.damaged = p.damaged, nil })
-	for i, key := range keys {
-		if ctx.Err() != nil {
-			return
-		}
-		if _, err := p.cfg.Store.Get(key); !errors.Is(err, storage.ErrDamaged) {
-			continue
-		}
-		lease, err := p.pacer.lease()
-		if err != nil {
-			return
-		}
-		reading, err := p.cfg.Engine.Read(ctx, key, quorum.Options{Level: quorum.Majority})
-		if err == nil {
-			err = p.cfg.Engine.Merge(lease.Map, []record.Record{{Key: key, State: reading.State}})
-		}
-		if lease.Release(); err != nil {
-			p.cfg.Log.Warn("cannot restore a damaged record", "key", fmt.Sprintf("%.100q", key), "left", len(keys)-i, "error", err)
-			return
-		}
-	}
 }
 
 func (p *passes) report(report *status.Repair) {

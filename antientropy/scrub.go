@@ -3,6 +3,7 @@ package antientropy
 import (
 	"bytes"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"dynring/record"
@@ -26,7 +27,8 @@ const (
 // has silently vanished or gone back to an older state, which no checksum shows.
 // The first, after the start, builds the tree.
 type scrubs struct {
-	served gauge // the last request whose scrub has ended
+	served     gauge         // the last request whose scrub has ended
+	damageSeen atomic.Uint64 // the store's count when the last one ended
 
 	// These are guarded by the index's mu.
 	running   *scrub
@@ -35,7 +37,6 @@ type scrubs struct {
 
 	// These belong to the maintaining goroutine.
 	ended, calmUntil time.Time
-	damageSeen       uint64
 }
 
 type scrub struct {
@@ -87,7 +88,7 @@ func (x *index) scrubToRun(m *topology.Map) *scrub {
 	running, requested := x.scrubs.running, x.scrubs.requested
 	x.mu.Unlock()
 	served, _ := x.scrubs.served.watch()
-	damage := x.cfg.Store.Damaged() > x.scrubs.damageSeen && !time.Now().Before(x.scrubs.calmUntil)
+	damage := x.cfg.Store.Damaged() > x.scrubs.damageSeen.Load() && !time.Now().Before(x.scrubs.calmUntil)
 	urgent := x.tree == nil || requested > served || damage
 	switch {
 	case running != nil && (running.urgent || !urgent):
@@ -142,13 +143,14 @@ func (x *index) finishScrub(s *scrub) {
 		}
 		x.tree, x.scrubs.running, x.scrubs.verified = s.trees[0], nil, x.cfg.Now()
 	})
-	x.scrubs.ended, x.scrubs.damageSeen = time.Now(), x.cfg.Store.Damaged()
+	x.scrubs.ended = time.Now()
+	x.scrubs.damageSeen.Store(x.cfg.Store.Damaged())
 	if found > 0 {
 		x.scrubs.calmUntil = time.Now().Add(damageRest + 10*time.Since(s.began))
 		x.cfg.Store.DropCache()
 		x.Stats.Damaged.Add(int64(found))
 		x.cfg.Log.Error("the disk has lost or damaged records; they will be restored from other replicas, but check the disk", "records", found)
-		x.passes.restore(s.damagedKeys)
+		x.passes.noteMissed()
 	}
 	x.scrubs.served.raise(s.request)
 }

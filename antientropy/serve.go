@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"dynring/codec"
 	"dynring/record"
 	"dynring/storage"
 	"dynring/topology"
@@ -90,6 +91,9 @@ func (r *Repairer) answer(ctx context.Context, w *wire, from topology.NodeID, me
 	}
 	if err := r.cfg.Maps.Drain(soon, q.epoch); err != nil {
 		return err
+	}
+	if q.kind == askWhole {
+		return w.send(answerHead(q.epoch, true), codec.AppendBool(nil, r.whole()))
 	}
 	if q.kind == askRecords {
 		return r.sendRecords(ctx, w, from, q)

@@ -1,9 +1,11 @@
 package antientropy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"dynring/codec"
 	"dynring/topology"
 	"dynring/transport"
 )
@@ -73,6 +75,16 @@ func (s *source) tallies(regions []region) ([]tally, error) {
 		return nil, err
 	}
 	return decodeTallies(body, len(regions))
+}
+
+// isWhole reports whether what the source has sent is all that it has ever acknowledged.
+func (s *source) isWhole() (bool, error) {
+	if err := s.ask(request{kind: askWhole}); err != nil {
+		return false, err
+	}
+	_, body, err := s.answer()
+	in := codec.NewReader(body)
+	return in.Bool(), cmp.Or(err, in.Finish())
 }
 
 // diff descends both trees, and returns the regions in which the source may have records

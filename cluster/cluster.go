@@ -23,6 +23,8 @@ import (
 type Consensus interface {
 	// Start is given voters only where this node founds the group.
 	Start(voters, peers []topology.NodeID) error
+	// StartAfresh is Start with an empty log, after ErrLogLost.
+	StartAfresh(peers []topology.NodeID) error
 	SetPeers(peers []topology.NodeID)
 	// Barrier returns once every map committed before it has been handed to Offer.
 	Barrier(ctx context.Context) error
@@ -73,6 +75,7 @@ type Cluster struct {
 
 	notes    wait.Turn // orders writes of notes and so installs of maps; guards identity
 	identity Identity
+	lostLog  bool      // set with the first map
 	changing wait.Turn // one change of the map at a time
 	adopting wait.Turn // one look at the map on offer at a time
 	fetching wait.Turn // one fetch of the map at a time
@@ -114,6 +117,7 @@ func (c *Cluster) Open() error {
 	c.handle(transport.MethodReport, c.serveReport)
 	c.handle(transport.MethodTraffic, c.serveTraffic)
 	c.handle(transport.MethodClock, c.serveClock)
+	c.handle(transport.MethodUnseat, c.serveUnseat)
 	c.cfg.Transport.HandleStream(transport.ServiceJoin, c.serveJoin)
 	if m := c.cfg.Folder.Map; m != nil {
 		c.notes.Take()
@@ -127,8 +131,15 @@ func (c *Cluster) Open() error {
 func (c *Cluster) Start(g *gossip.Gossip) {
 	c.gossip = g
 	c.tasks.Go(func() {
+		if m := c.cfg.Folder.Outrun; m != nil {
+			c.awaitErasing(m)
+			return
+		}
 		if c.cfg.Maps.Current() == nil && !c.form() {
 			return
+		}
+		if c.lostLog {
+			c.tasks.Go(c.replaceLog)
 		}
 		c.tasks.Go(c.fetchLoop)
 		c.tasks.Go(c.clockLoop)

@@ -71,11 +71,11 @@ func (c *Cluster) adopt(m *topology.Map) error {
 			return err
 		}
 	} else if m.Horizon > c.identity.Vouched {
-		if err := c.rememberLocked(func(id *Identity) { id.Outdated, id.Rejoin = true, m.Cluster }); err != nil {
-			return err
+		err := c.outdate(m)
+		if errors.Is(err, ErrOutdated) {
+			c.end(err)
 		}
-		c.end(ErrOutdated)
-		return ErrOutdated
+		return err
 	}
 	if err := c.cfg.Disk.WriteNote(mapNote, m.Encode()); err != nil {
 		return fmt.Errorf("store the cluster map: %w", err)
@@ -116,14 +116,7 @@ func (c *Cluster) goBy(m *topology.Map) error {
 	}
 
 	c.cfg.Log.Info("member of a cluster", "cluster", m.Cluster, "epoch", m.Epoch, "members", len(m.Members))
-	var voters []topology.NodeID
-	if !c.identity.HasLog {
-		voters = m.Founders
-	}
-	err := c.cfg.Consensus.Start(voters, peers)
-	if err == nil {
-		err = c.rememberLocked(func(id *Identity) { id.HasLog = true })
-	}
+	err := c.startConsensus(m)
 	if err != nil {
 		c.end(err)
 	}

@@ -184,6 +184,9 @@ func (u *Upkeep) take(ctx context.Context, call stepCall) error {
 		if err := u.repairer.DeliverHints(ctx); err != nil {
 			return err
 		}
+		if err := u.repairer.Stamp(call.Floor); err != nil {
+			return err
+		}
 		return u.vouch(call.Floor)
 	case stepScrub:
 		return u.repairer.Scrub(ctx)

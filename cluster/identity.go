@@ -31,6 +31,8 @@ type Identity struct {
 	// Vouched is the latest horizon that this disk has agreed to. The cluster never sets a
 	// later one, so meeting one shows that the disk has been rolled back.
 	Vouched record.Time `msgpack:"vouched"`
+	// Stamped is the last such horizon that has been stamped among the records too.
+	Stamped record.Time `msgpack:"stamped"`
 	// Outdated marks such a disk for erasing at the next start.
 	Outdated bool `msgpack:"outdated"`
 	// Rejoin is the cluster that an erased node goes back to, whatever its seeds say.
@@ -66,8 +68,10 @@ func readMap(disk storage.Disk) (*topology.Map, error) {
 // Folder is what a node knows before it has met any other.
 type Folder struct {
 	Identity
-	Map       *topology.Map // nil if the node is fresh
-	Addresses []byte        // for gossip.NewDirectory
+	Map *topology.Map // nil if the node is fresh
+	// Outrun takes the place of Map if the records alone have gone back behind its horizon.
+	Outrun    *topology.Map
+	Addresses []byte // for gossip.NewDirectory
 }
 
 // OpenFolder reads a disk's notes and counts the start. An empty or outdated disk becomes
@@ -98,7 +102,20 @@ func OpenFolder(disk storage.Disk, name, zone string, random func() uint64, eras
 		f.ID, f.Name, f.Zone = topology.NodeID(max(1, random())), name, zone
 	}
 	f.Starts++
-	return f, f.write(disk)
+	err = f.write(disk)
+	f.checkStamp(disk)
+	return f, err
+}
+
+// checkStamp takes back what the node has vouched for since its records were copied.
+func (f *Folder) checkStamp(disk storage.Disk) {
+	stamp, ok := storage.ReadStamp(disk)
+	if !ok || record.Time(stamp) >= f.Stamped || f.Map == nil || len(f.Map.Members) == 1 {
+		return
+	}
+	if f.Vouched, f.Stamped = record.Time(stamp), record.Time(stamp); f.Map.Horizon > f.Vouched {
+		f.Map, f.Outrun = nil, f.Map
+	}
 }
 
 func holdsRecords(disk storage.Disk) (found bool) {
@@ -127,7 +144,7 @@ func (c *Cluster) rememberLocked(change func(*Identity)) error {
 	return nil
 }
 
-// vouch records that this node has done its part for a horizon at floor.
+// vouch records that this node has done its part for a horizon at floor, and has stamped that.
 func (c *Cluster) vouch(floor record.Time) error {
-	return c.remember(func(id *Identity) { id.Vouched = max(id.Vouched, floor) })
+	return c.remember(func(id *Identity) { id.Vouched, id.Stamped = max(id.Vouched, floor), floor })
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"dynring/coordination"
 	"dynring/coordination/config"
 	"dynring/coordination/lock"
+	"dynring/coordination/zab"
 	"dynring/quorum"
 	"dynring/topology"
 	"dynring/transport"
@@ -32,18 +34,23 @@ func (n *Node) buildCoordination() error {
 	return nil
 }
 
+// logMark is a file in the folder of the ZAB log, which may well be empty otherwise.
+const logMark = "opened"
+
 // checkLog keeps a node that has lost its ZAB log from voting as if it had promised nothing.
-// A log may well be empty, so a file marks its folder.
 func (n *Node) checkLog() error {
-	const mark = "opened"
-	log := n.env.OpenLog(n.cfg.DataDir)
-	if names, err := log.List(); err != nil || slices.Contains(names, mark) {
+	if names, err := n.env.OpenLog(n.cfg.DataDir).List(); err != nil || slices.Contains(names, logMark) {
 		return err
 	}
 	if n.folder.HasLog {
-		return errors.New("the data folder has lost its zab folder; empty it, and the node rebuilds from the others")
+		return fmt.Errorf("%w: the data folder has lost its zab folder", cluster.ErrLogLost)
 	}
-	file, err := log.Create(mark)
+	return n.markLog()
+}
+
+func (n *Node) markLog() error {
+	log := n.env.OpenLog(n.cfg.DataDir)
+	file, err := log.Create(logMark)
 	if err != nil {
 		return err
 	}
@@ -60,7 +67,31 @@ func (n *Node) eraseLog() error {
 }
 
 // consensus gives package cluster its way to ZAB.
-type consensus struct{ *coordination.Service }
+type consensus struct {
+	*coordination.Service
+	node *Node
+}
+
+func (c consensus) Start(voters, peers []topology.NodeID) error {
+	if err := c.node.checkLog(); err != nil {
+		return err
+	}
+	err := c.Service.Start(voters, peers)
+	if errors.Is(err, zab.ErrDamaged) {
+		return quorum.Errorf(cluster.ErrLogLost, "%v", err)
+	}
+	return err
+}
+
+func (c consensus) StartAfresh(peers []topology.NodeID) error {
+	if err := c.node.eraseLog(); err != nil {
+		return err
+	}
+	if err := c.node.markLog(); err != nil {
+		return err
+	}
+	return c.Service.Start(nil, peers)
+}
 
 func (c consensus) Barrier(ctx context.Context) error { return withKind(c.Service.Barrier(ctx)) }
 

@@ -149,9 +149,6 @@ func (n *Node) openStorage() error {
 	if n.folder, err = cluster.OpenFolder(disk, n.cfg.Name, n.cfg.Zone, n.env.Random, n.eraseLog); err != nil {
 		return err
 	}
-	if err := n.checkLog(); err != nil {
-		return err
-	}
 	n.store, err = storage.Open(disk, storage.Config{
 		CacheSize: n.cfg.cacheSize(), QueueSize: n.cfg.queueSize(), Reserve: n.cfg.DiskReserve, Log: n.log,
 	})
@@ -175,7 +172,7 @@ func (n *Node) openTransport() (err error) {
 func (n *Node) buildReplication() error {
 	n.cluster = cluster.New(cluster.Config{
 		Folder: n.folder, Disk: n.disk, Maps: &n.maps, Transport: n.transport, Directory: n.directory,
-		Consensus: consensus{n.coordination}, Replicas: n.cfg.Replicas, Voters: n.cfg.Voters, Levels: kv.Levels, Traffic: n.traffic,
+		Consensus: consensus{n.coordination, n}, Replicas: n.cfg.Replicas, Voters: n.cfg.Voters, Levels: kv.Levels, Traffic: n.traffic,
 		MayFoundAlone: n.cfg.NewCluster || n.cfg.Listen.IsLoopback(), Now: n.env.Now, Random: n.env.Random, Log: n.log,
 	})
 	n.watch(n.cluster.Ended())

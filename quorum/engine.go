@@ -128,8 +128,6 @@ type request struct {
 	lease    Lease         // on the map that the request began under
 	m        *topology.Map // the one that it now goes by
 	allowed  allowance     // of the present round of reads
-	// metDamage is set once a replica has reported that its copy is damaged.
-	metDamage bool
 }
 
 func (e *Engine) begin(ctx context.Context, o Options) (*request, error) {

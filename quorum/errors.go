@@ -23,6 +23,8 @@ var (
 // ErrDropped says that a key's shelf has gone out of use since the caller looked at the map.
 var ErrDropped = Errorf(ErrUnavailable, "the bucket or table was dropped or truncated meanwhile; try again")
 
+var errDoubtful = Errorf(storage.ErrDamaged, "a stored record was damaged, and has yet to be checked against the other replicas")
+
 var errNoMap = Errorf(ErrUnavailable, "this node is not serving: it is stopping, or has not joined a cluster yet; /readyz says which")
 
 // kindError has a message for users, and a kind for programs.

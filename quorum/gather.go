@@ -105,7 +105,6 @@ func (g *round) take(a answer) {
 	g.pending &^= vote(a.index)
 	if a.err != nil {
 		g.failures = append(g.failures, a)
-		g.metDamage = g.metDamage || errors.Is(a.err, storage.ErrDamaged)
 		return
 	}
 	g.heard |= vote(a.index)

@@ -65,7 +65,7 @@ func (r *request) read(key record.Key) (Reading, error) {
 	if err != nil {
 		return Reading{}, err
 	}
-	if state, ok := agreed(answers); ok && b.met(voters(answers)) && !r.metDamage {
+	if state, ok := agreed(answers); ok && b.met(voters(answers)) {
 		state, err = model.Merge(state, nil, r.m.Horizon)
 		return Reading{State: state}, err
 	}
@@ -127,9 +127,7 @@ func (r *request) reconcile(key record.Key, model record.Model, b ballot, answer
 		return Reading{}, r.shortfall(b.at(1), 0, nil, ErrUnavailable)
 	}
 
-	// A damaged copy votes again once it is written, so only a majority's word may mend it.
-	mend := r.metDamage && b.at(Majority).met(voters(answers))
-	if current := r.holders(model, answers, reading.State); current != voters(answers) || mend {
+	if current := r.holders(model, answers, reading.State); current != voters(answers) {
 		err = r.writeBack(b, voters(answers), current, []record.Record{{Key: key, State: reading.State}})
 	}
 	return reading, err
@@ -178,6 +176,7 @@ func (r *request) askStandIns(key record.Key, n int) []answer {
 
 // Copy is what one owner holds of a record.
 type Copy struct {
+	ID   topology.NodeID
 	Node string
 	storage.Stored
 	Err error
@@ -198,7 +197,7 @@ func (e *Engine) Inspect(ctx context.Context, key record.Key) ([]Copy, error) {
 	copies := make([]Copy, len(nodes))
 	for range nodes {
 		a := <-answers
-		copies[a.index] = Copy{r.m.Name(nodes[a.index]), a.Stored, a.err}
+		copies[a.index] = Copy{nodes[a.index], r.m.Name(nodes[a.index]), a.Stored, a.err}
 	}
 	return copies, nil
 }

@@ -58,7 +58,7 @@ func (c call) endRead(stored storage.Stored, err error) {
 	c.end(binary.BigEndian.AppendUint64(digest[:0], stored.Digest), stored.State, err)
 }
 
-// readLocal answers at once from the cache, or later from the disk. A damaged record
+// readLocal answers at once from the cache, or later from the disk. A damaged or doubtful record
 // gives an error, and so never votes "not found".
 func (e *Engine) readLocal(lease Lease, key record.Key, mode readMode, allowed allowance, done func(storage.Stored, error)) {
 	if stored, ok := e.cached(key, mode); ok && mode != readHints {
@@ -85,6 +85,9 @@ func (e *Engine) cached(key []byte, mode readMode) (storage.Stored, bool) {
 }
 
 func (e *Engine) reduce(key record.Key, stored storage.Stored, mode readMode) (storage.Stored, error) {
+	if stored.Doubtful {
+		return storage.Stored{}, errDoubtful
+	}
 	if mode == readDigest {
 		stored.State = nil
 	}

@@ -35,22 +35,27 @@ type change struct {
 	version uint64 // of its stripe when before was read
 	before  Stored
 	damaged bool
+	settles bool // it ends the doubt
 	after   []byte
 	write   bool
 }
 
 // Apply returns the new state of the i-th key, or nil to delete it. A damaged record
-// comes as none. It runs under the store's lock.
+// comes as none, and its new state is doubtful. It runs under the store's lock.
 type Apply func(i int, before Stored) ([]byte, error)
 
 // Update changes distinct keys as one. If it returns an error, nothing was changed.
 // Otherwise done is called once, and with nil when the new states are durable. done must
 // not block. The store keeps the keys.
 func (s *Store) Update(keys [][]byte, apply Apply, done func(error)) error {
+	return s.update(keys, apply, done, false)
+}
+
+func (s *Store) update(keys [][]byte, apply Apply, done func(error), settles bool) error {
 	var room [2]change
 	changes := room[:0]
 	for _, key := range keys {
-		changes = append(changes, change{key: key, slot: s.cache.slot(key)})
+		changes = append(changes, change{key: key, slot: s.cache.slot(key), settles: settles})
 		s.load(&changes[len(changes)-1]) // outside the lock, as it may wait for the disk
 	}
 
@@ -65,8 +70,17 @@ func (s *Store) Update(keys [][]byte, apply Apply, done func(error)) error {
 
 // UpdateAndWait is Update that returns when the change is durable.
 func (s *Store) UpdateAndWait(keys [][]byte, apply Apply) error {
+	return s.updateAndWait(keys, apply, false)
+}
+
+// Settle is UpdateAndWait for a state that lacks nothing, which ends the doubt in a record.
+func (s *Store) Settle(key []byte, apply Apply) error {
+	return s.updateAndWait([][]byte{key}, apply, true)
+}
+
+func (s *Store) updateAndWait(keys [][]byte, apply Apply, settles bool) error {
 	done := make(chan error, 1)
-	if err := s.Update(keys, apply, func(err error) { done <- err }); err != nil {
+	if err := s.update(keys, apply, func(err error) { done <- err }, settles); err != nil {
 		return err
 	}
 	return <-done
@@ -88,7 +102,7 @@ func (s *Store) enqueue(changes []change, apply Apply, done func(error)) (queued
 		c := &changes[i]
 		p := s.pending[string(c.key)]
 		if p != nil {
-			c.before = p.latest
+			c.before, c.damaged = p.latest, false
 		} else if c.slot.stripe.Load() != c.version {
 			s.load(c)
 		}
@@ -99,7 +113,7 @@ func (s *Store) enqueue(changes []change, apply Apply, done func(error)) (queued
 			return false, ErrTooLarge
 		}
 		// A pending state is written again even if unchanged, since its commit may yet fail.
-		if c.write = p != nil || c.damaged || !bytes.Equal(c.after, c.before.State); c.write {
+		if c.write = p != nil || c.damaged || c.settles || !bytes.Equal(c.after, c.before.State); c.write {
 			cost += Cost(len(c.key), len(c.after))
 			reserve = max(reserve, s.reserveFor(c))
 		}
@@ -168,7 +182,7 @@ func (s *Store) add(b *batch, c *change) {
 		p.batch, p.index = b, len(b.entries)
 		b.entries, b.keys, b.states = append(b.entries, Entry{Key: c.key}), append(b.keys, p), append(b.states, Stored{})
 	}
-	b.entries[p.index].Value, p.latest = seal(c.key, c.after)
+	b.entries[p.index].Value, p.latest = seal(c.key, c.after, !c.settles && (c.damaged || c.before.Doubtful))
 	b.states[p.index] = p.latest
 	size := int64(len(c.key) + len(c.after))
 	b.bytes += size

@@ -31,6 +31,14 @@ func (d *MemoryDisk) Clone() *MemoryDisk {
 	return &MemoryDisk{table: d.table.Clone(), notes: maps.Clone(d.notes), free: d.free}
 }
 
+// CopyTable replaces the table with that of another disk, and keeps the notes.
+func (d *MemoryDisk) CopyTable(from *MemoryDisk) {
+	table := from.Clone().table
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.table = table
+}
+
 // SetFree sets what Free reports.
 func (d *MemoryDisk) SetFree(free int64) {
 	d.mu.Lock()

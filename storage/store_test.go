@@ -147,8 +147,8 @@ func TestNearlyFullDiskRefusesGrowthButNotDeletes(t *testing.T) {
 }
 
 func TestDamagedRecordIsAnErrorUntilItIsWrittenAgain(t *testing.T) {
-	good, _ := seal([]byte("k"), []byte("state"))
-	elsewhere, _ := seal([]byte("other"), []byte("state"))
+	good, _ := seal([]byte("k"), []byte("state"), false)
+	elsewhere, _ := seal([]byte("other"), []byte("state"), false)
 	damaged := [][]byte{{}, good[:checksumSize], good[:len(good)-1], make([]byte, len(good)), elsewhere}
 	for bit := range 8 * len(good) {
 		flipped := []byte(string(good))

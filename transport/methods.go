@@ -19,6 +19,7 @@ const (
 	MethodStep
 	MethodTablets
 	MethodTraffic
+	MethodUnseat
 )
 
 // Service names what a connection is for. The numbers are on the wire: add at the end.

@@ -57,6 +57,16 @@ func (m *Mem) Crash(r *rand.Rand) *Mem {
 	return after
 }
 
+// FlipBit damages a byte of a file that has been synced, if there is such a byte.
+func (m *Mem) FlipBit(name string, offset int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if f := m.names[name]; f != nil && offset < min(len(f.data), len(f.synced)) {
+		f.data[offset] ^= 1
+		f.synced[offset] ^= 1
+	}
+}
+
 // change runs a step that a full disk refuses.
 func (m *Mem) change(step func() error) error {
 	m.mu.Lock()

@@ -17,8 +17,8 @@ import (
 )
 
 // ErrDamaged means that the folder may have lost something that this node had acknowledged.
-// Such a node must not vote again under its old id.
-var ErrDamaged = errors.New("the coordination data is damaged; empty this node's data folder, and it will rebuild from the others")
+// Such a node must lose its vote before it starts with an empty one.
+var ErrDamaged = errors.New("the coordination data is damaged")
 
 const (
 	version    = 1
