@@ -1,6 +1,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -9,6 +10,11 @@ import (
 
 	"dynring/client"
 	"dynring/test/sim"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", 3, "how many runs each seeded test makes")
+	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first")
 )
 
 // The tests in these files keep to one bucket, and mostly to one key.

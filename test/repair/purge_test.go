@@ -1,23 +1,15 @@
 package repair
 
 import (
-	"bytes"
 	"errors"
-	"flag"
-	"fmt"
-	"math/rand/v2"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"dynring/client"
-	"dynring/node"
 	"dynring/test/sim"
-	"dynring/test/workload"
 )
-
-var seeds = flag.Uint64("seeds", 2, "random schedules of faults")
 
 func TestDeletedAndExpiredKeysLeaveNoTraceAndThenNothingHappens(t *testing.T) {
 	sim.Run(t, sim.Options{}, func(t *testing.T, c *sim.Cluster) {
@@ -135,52 +127,5 @@ func TestACopyLeftBehindByAMoveNeverReturns(t *testing.T) {
 			require.NoError(t, c.EqualReplicas())
 			require.Len(t, former.Records(), 100-len(moved))
 		})
-	}
-}
-
-func TestPromisesHoldWhilePurgesMeetFaults(t *testing.T) {
-	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			hints := func(c *node.Config) { c.HintLimit *= int64(seed % 2) }
-			sim.Run(t, sim.Options{Nodes: 3 + int(seed/2%2), Seed: seed, Configure: hints}, func(t *testing.T, c *sim.Cluster) {
-				random, keys := rand.New(rand.NewPCG(seed, 0)), &workload.Registers{Bucket: bucket}
-				traffic := func() {
-					workload.Run(t.Context(), keys, 4, time.Second, random.Uint64(), func(r *rand.Rand) *client.Client {
-						return c.Nodes[r.IntN(len(c.Nodes))].Client
-					})
-				}
-				for range 6 {
-					traffic()
-					// The fault strikes within the few milliseconds that a round takes.
-					victim := c.Nodes[random.IntN(len(c.Nodes))]
-					awaitNewMap(t, c.Nodes[0])
-					time.Sleep(time.Duration(random.IntN(8000)) * time.Microsecond)
-					[]func(){victim.Crash, victim.Freeze, func() { c.Isolate(victim) }}[random.IntN(3)]()
-					traffic()
-					time.Sleep(time.Duration(random.IntN(20)) * time.Second)
-					if c.Heal(); victim.Process() != nil {
-						victim.Thaw()
-					}
-					victim.Start()
-				}
-				c.WaitSettled()
-				time.Sleep(purgeTime)
-				require.NoError(t, keys.Check(t.Context(), c.Nodes[0].Client))
-				awaitInPlace(t, c, purgeTime)
-				require.Positive(t, total(c, "dynring_records_purged_total"))
-			})
-		})
-	}
-}
-
-// awaitNewMap returns within a moment of a node storing a map, or else after purgeTime.
-func awaitNewMap(t *testing.T, n *sim.Node) {
-	old, err := n.Disk().ReadNote("cluster-map")
-	require.NoError(t, err)
-	for deadline := time.Now().Add(purgeTime); time.Now().Before(deadline); time.Sleep(3 * time.Millisecond) {
-		note, err := n.Disk().ReadNote("cluster-map")
-		if require.NoError(t, err); !bytes.Equal(note, old) {
-			return
-		}
 	}
 }

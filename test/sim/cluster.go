@@ -24,7 +24,6 @@ import (
 
 	"dynring/client"
 	"dynring/node"
-	"dynring/topology"
 	"dynring/transport/memnet"
 )
 
@@ -59,9 +58,11 @@ type Cluster struct {
 	addresses int // handed out so far
 	log       *logBook
 	tasks     sync.WaitGroup
-	operators sync.WaitGroup  // requests that faults have made
-	backups   []Image         // that faults have taken
-	departing topology.NodeID // the last member that a fault has set out to lose
+	operators sync.WaitGroup // requests that faults have made
+	schedule  *rand.Rand     // of faults
+	tormented bool
+	risk      risk
+	events    events
 
 	mu     sync.Mutex // also lets AnyClient read Nodes while the test adds to them
 	random *rand.Rand
@@ -75,6 +76,7 @@ func Run(t *testing.T, o Options, test func(*testing.T, *Cluster)) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &Cluster{
 			t: t, options: o, log: newLogBook(), random: rand.New(rand.NewPCG(o.Seed, 1)),
+			schedule: rand.New(rand.NewPCG(o.Seed, 2)), events: events{counts: map[string]int{}, floorRaised: make(chan struct{})},
 			Net: memnet.New(o.Seed, memnet.Route{Delay: o.Latency, Jitter: o.Latency}),
 		}
 		c.clients = c.Net.Host(netip.AddrFrom4([4]byte{127, 1, 0, 1}))
@@ -197,19 +199,21 @@ func (c *Cluster) WaitReady(nodes ...*Node) {
 // and all say that it has settled.
 func (c *Cluster) WaitSettled() {
 	c.t.Helper()
-	c.Eventually(func() error {
-		running := c.Running()
-		for _, n := range running {
-			if err := n.Client.Ready(c.t.Context()); err != nil {
-				return fmt.Errorf("%s: %w", n, err)
-			}
-			s, err := n.Client.Status(c.t.Context())
-			if err != nil || !s.Settled || len(s.Nodes) != len(running) {
-				return errors.Join(fmt.Errorf("%v run, and %s reports %s", running, n, asJSON(s)), err)
-			}
+	c.Eventually(c.settled)
+}
+
+func (c *Cluster) settled() error {
+	running := c.Running()
+	for _, n := range running {
+		if err := n.Client.Ready(c.t.Context()); err != nil {
+			return fmt.Errorf("%s: %w", n, err)
 		}
-		return nil
-	})
+		s, err := n.Client.Status(c.t.Context())
+		if err != nil || !s.Settled || len(s.Nodes) != len(running) {
+			return errors.Join(fmt.Errorf("%v run, and %s reports %s", running, n, asJSON(s)), err)
+		}
+	}
+	return nil
 }
 
 // Owners returns the owners of a key in the order of its preference list, and the other nodes.

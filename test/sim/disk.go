@@ -55,6 +55,13 @@ func (n *Node) Restore(backup Image) {
 	n.setImage(backup.afterCrash(nil))
 }
 
+// RestoreRecords is Restore for the records alone. The notes and the ZAB log stay as they are.
+func (n *Node) RestoreRecords(backup Image) {
+	n.Crash()
+	n.c.Logf("replace the records of %s", n)
+	n.Disk().CopyTable(backup.records)
+}
+
 // Wipe crashes the node, and empties its disk.
 func (n *Node) Wipe() { n.Restore(emptyImage()) }
 

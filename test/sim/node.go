@@ -24,9 +24,10 @@ type Node struct {
 	Config node.Config    // read at each start
 	Client *client.Client // talks to this node only, wherever it is
 
-	c     *Cluster
-	turn  chan struct{} // held while starting or stopping, which takes fake time
-	wipes int           // by faults
+	c       *Cluster
+	turn    chan struct{} // held while starting or stopping, which takes fake time
+	wipes   int           // by faults
+	backups []Image       // that faults have taken
 
 	mu      sync.Mutex
 	addr    netip.Addr

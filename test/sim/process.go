@@ -77,7 +77,7 @@ func (n *Node) start() (err error) {
 	image := n.live()
 	image.records.BeforeCommit(func() error { return n.beforeCommit(p) })
 	p.Node, err = node.Start(n.Config, node.Env{
-		OpenDisk: func(string) (storage.Disk, error) { return image.records, nil },
+		OpenDisk: func(string) (storage.Disk, error) { return watchedDisk{image.records, &n.c.events}, nil },
 		OpenLog:  func(string) zab.FS { return image.log },
 		Network:  p.host, Now: n.now, Random: p.draw, Log: n.c.log.logger(&p.level),
 	})

@@ -136,7 +136,7 @@ func simulate(t *testing.T, c *sim.Cluster, seed uint64) {
 	d.random.Table = create(t, c.Nodes[0], definition)
 	d.model.Table = d.random.Table
 
-	d.during(func() { c.Torment(20*time.Second, sim.Faults) })
+	d.during(func() { c.Torment(20*time.Second, sim.Few(rand.New(rand.NewPCG(seed, 1)), sim.Faults)) })
 	c.Add()
 	d.during(c.WaitSettled)
 	d.loading = false
