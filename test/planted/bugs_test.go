@@ -72,7 +72,7 @@ var bugs = []bug{
 	},
 	{
 		name: "read-without-barrier", file: "coordination/latest.go",
-		old: "s.Barrier(ctx)", new: "ctx.Err()",
+		old: "s.Barrier(ctx); err != nil {\n\t\treturn err", new: "ctx.Err(); err != nil {\n\t\treturn err",
 		faults: "partition,congest", workloads: "entries", caught: notLinearizable,
 	},
 	{

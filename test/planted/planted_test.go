@@ -48,7 +48,7 @@ func (b bug) build(t *testing.T) (program string) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(patch, []byte(text), 0o600))
 	require.NoError(t, os.WriteFile(overlay, replace, 0o600))
-	out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", program, "../simulation").CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-ldflags=-s", "-overlay", overlay, "-o", program, "../simulation").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return program
 }
