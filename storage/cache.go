@@ -9,8 +9,8 @@ import (
 
 const (
 	cacheShards   = 16
-	cacheStripes  = 4096
-	cacheOverhead = 128 // bytes that an entry takes beyond its key and state
+	cacheStripes  = 1 << 15 // many more than a commit has keys, or the next would read them all again
+	cacheOverhead = 128     // bytes that an entry takes beyond its key and state
 	// The digest of a state of this size is kept apart too, and so for much longer.
 	largeState  = 16 << 10
 	digestShare = 16 // those digests get one part in so many of the cache

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 )
 
 // pendingKey is a key with changes that are not yet durable. The next change builds on
@@ -26,7 +27,11 @@ type batch struct {
 	waiters []func(error)
 	cost    int
 	bytes   int64
+	bulk    bool // it holds a bulk update
 }
+
+// bulkKeys in one update are a transfer or an import, which is kept from flushing the cache.
+const bulkKeys = 256
 
 // change is one key of an update.
 type change struct {
@@ -38,6 +43,7 @@ type change struct {
 	settles bool // it ends the doubt
 	after   []byte
 	write   bool
+	bulk    bool
 }
 
 // Apply returns the new state of the i-th key, or nil to delete it. A damaged record
@@ -53,9 +59,9 @@ func (s *Store) Update(keys [][]byte, apply Apply, done func(error)) error {
 
 func (s *Store) update(keys [][]byte, apply Apply, done func(error), settles bool) error {
 	var room [2]change
-	changes := room[:0]
+	changes := slices.Grow(room[:0], len(keys))
 	for _, key := range keys {
-		changes = append(changes, change{key: key, slot: s.cache.slot(key), settles: settles})
+		changes = append(changes, change{key: key, slot: s.cache.slot(key), settles: settles, bulk: len(keys) >= bulkKeys})
 		s.load(&changes[len(changes)-1]) // outside the lock, as it may wait for the disk
 	}
 
@@ -89,7 +95,7 @@ func (s *Store) updateAndWait(keys [][]byte, apply Apply, settles bool) error {
 func (s *Store) load(c *change) {
 	c.version = c.slot.stripe.Load()
 	var err error
-	c.before, err = s.get(c.key, c.slot, math.MaxInt)
+	c.before, err = s.get(c.key, c.slot, math.MaxInt, !c.bulk)
 	c.damaged = err != nil
 }
 
@@ -129,7 +135,7 @@ func (s *Store) enqueue(changes []change, apply Apply, done func(error)) (queued
 		s.batches = append(s.batches, &batch{})
 	}
 	b := s.batches[len(s.batches)-1]
-	b.cost += cost
+	b.cost, b.bulk = b.cost+cost, b.bulk || changes[0].bulk
 	b.waiters = append(b.waiters, done)
 	for i := range changes {
 		if changes[i].write {
@@ -236,7 +242,11 @@ func (s *Store) commit(b *batch, number uint64) error {
 			p.slot.forget(p.key)
 			continue
 		}
-		p.slot.put(p.key, b.states[i])
+		if b.bulk {
+			p.slot.forget(p.key)
+		} else {
+			p.slot.put(p.key, b.states[i])
+		}
 		for _, observe := range s.observers {
 			observe(b.entries[i].Key, p.durable, b.states[i])
 		}

@@ -138,10 +138,10 @@ func (s *Store) Get(key []byte) (Stored, error) { return s.GetUpTo(key, math.Max
 
 // GetUpTo is Get, but gives a LargeError rather than read more than about limit bytes from the disk.
 func (s *Store) GetUpTo(key []byte, limit int) (Stored, error) {
-	return s.get(key, s.cache.slot(key), limit)
+	return s.get(key, s.cache.slot(key), limit, true)
 }
 
-func (s *Store) get(key []byte, at slot, limit int) (Stored, error) {
+func (s *Store) get(key []byte, at slot, limit int, keep bool) (Stored, error) {
 	if stored, ok := at.get(key); ok {
 		return stored, nil
 	}
@@ -151,7 +151,7 @@ func (s *Store) get(key []byte, at slot, limit int) (Stored, error) {
 		return Stored{}, err
 	}
 	stored, err := s.check(key, value, err)
-	if err == nil {
+	if err == nil && keep {
 		at.fill(key, stored, version)
 	}
 	return stored, err

@@ -228,3 +228,17 @@ func TestDigestOfALargeRecordOutlastsItsStateAndFollowsEachChange(t *testing.T) 
 	_, known := s.CachedDigest(key)
 	require.False(t, known)
 }
+
+func TestABulkUpdateLeavesBusyKeysCachedAndNoneStale(t *testing.T) {
+	s := openStore(t, NewMemoryDisk())
+	keys := one("changed")
+	for i := range 4 * bulkKeys {
+		keys = append(keys, fmt.Append(nil, i))
+	}
+	require.NoError(t, s.UpdateAndWait(one("busy"), appending("a")))
+	require.NoError(t, s.UpdateAndWait(one("changed"), appending("a")))
+	require.NoError(t, s.UpdateAndWait(keys, appending("b")))
+	_, cached := s.Cached([]byte("busy"))
+	require.True(t, cached)
+	requireState(t, s, "changed", "ab")
+}
