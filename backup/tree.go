@@ -61,6 +61,9 @@ func (s *Service) registerCommands() {
 		if err != nil {
 			return quorum.Errorf(quorum.ErrInvalid, "the znodes cannot be restored: %v", err)
 		}
+		if txn.Overweight() {
+			return quorum.Errorf(ErrRefused, "the backup's configuration and znodes take more than half of --memory; raise it on all nodes")
+		}
 		return nil
 	})
 	register(commandClose, func(txn *tree.Txn, backup string, _ *codec.Reader) error {

@@ -37,6 +37,9 @@ func advise(s *status.Cluster, m *topology.Map, reports map[topology.NodeID]Repo
 		s.Advise(status.Warning, "this node knows no leader, so its locks and configuration wait: if that lasts, check the connections between the voters")
 	}
 	s.Advise(status.Critical, shortfalls(m, levels, outOfService(m, reports))...)
+	if m.Restoring != 0 {
+		s.Advise(status.Critical, "a restore is unfinished, so only admin can log in: if dynctl restore has stopped, run it again")
+	}
 }
 
 func nodeAdvice(name string, r Report) (lines []string) {

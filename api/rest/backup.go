@@ -109,7 +109,10 @@ func restorePiece(limit int, take func(ctx context.Context, id uint64, body []by
 }
 
 func (a backupAPI) store(ctx context.Context, id uint64, body []byte) error {
-	batch, err := archive.DecodeBatch(bytes.Clone(body)) // The records may outlive the call, on their way to a slow owner.
+	if len(body) <= smallBody { // It lies in the call, which the records may outlive on their way to a slow owner.
+		body = bytes.Clone(body)
+	}
+	batch, err := archive.DecodeBatch(body)
 	if err != nil {
 		return notOfABackup(err)
 	}

@@ -15,6 +15,8 @@ import (
 	"dynring/backup/archive"
 	"dynring/client"
 	"dynring/cmd/dynctl/backups"
+	"dynring/kv"
+	"dynring/node"
 	"dynring/record"
 	"dynring/test/sim"
 )
@@ -176,6 +178,9 @@ func TestUsersComeBackLastAndAdminKeepsTheNewPassword(t *testing.T) {
 		list, err := n.Client.Users(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, wire.User{Name: "anonymous", Grants: []wire.Permit{}}, list.Users[1])
+		status, err := n.Client.Status(t.Context())
+		require.NoError(t, err)
+		require.Contains(t, fmt.Sprint(status.Advice), "restore")
 		_, err = backups.Take(t.Context(), n.Client, t.TempDir(), quietly())
 		require.ErrorContains(t, err, "holds only part of a backup")
 
@@ -275,5 +280,30 @@ func TestALargeTableIsSpreadBeforeItsRowsArrive(t *testing.T) {
 		c.Nodes[4].Crash()
 		restore(t, n, dir)
 		require.Len(t, rows(t, n, "t"), 400)
+	})
+}
+
+func TestNodesWithLittleMemoryTakeTheLargestValueButNoTreeThatOutgrowsThem(t *testing.T) {
+	dir := t.TempDir()
+	const least = 64 << 20
+	largest := strings.Repeat("v", kv.MaxValueSize)
+	sim.Run(t, sim.Options{Nodes: 1}, func(t *testing.T, c *sim.Cluster) {
+		put(t, c.Nodes[0], "b", "largest", largest, client.WriteOptions{})
+		for i := range least / 2 >> 20 {
+			setConfig(t, c.Nodes[0], numbered(i), largest[:1<<20])
+		}
+		take(t, c.Nodes[0], dir)
+	})
+	later(t, sim.Options{Nodes: 1, Configure: func(c *node.Config) { c.Memory = least }}, func(t *testing.T, c *sim.Cluster) {
+		n := c.Nodes[0]
+		_, err := backups.Restore(t.Context(), n.Client, dir, quietly())
+		require.ErrorContains(t, err, "more than half of --memory")
+		n.Stop()
+		n.Config.Memory += 8 << 20
+		n.Start()
+		restore(t, n, dir)
+		object, err := n.Client.Get(t.Context(), "b", "largest", client.ReadOptions{})
+		require.NoError(t, err)
+		require.Len(t, object.Values[0].Data, len(largest))
 	})
 }

@@ -13,17 +13,10 @@ import (
 	"dynring/record"
 )
 
-// pagesAtOnce bounds memory, and how much of the cluster's time is taken from its clients.
-const pagesAtOnce = 4
-
 // Options are the choices of one run.
 type Options struct {
 	RetryFor time.Duration // how long one request may keep failing
 	Progress bulk.Progress
-}
-
-func (o Options) retrier() *bulk.Retrier {
-	return &bulk.Retrier{Patience: o.RetryFor, Progress: o.Progress}
 }
 
 // Summary describes a finished backup.

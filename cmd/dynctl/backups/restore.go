@@ -22,13 +22,13 @@ func Restore(ctx context.Context, c *client.Client, dir string, o Options) (Summ
 	}
 	restore := &archive.Restore{Plan: *contents.Plan, Ended: contents.Ended}
 	restore.Plan.Spaces = slices.DeleteFunc(slices.Clone(restore.Plan.Spaces), func(s archive.Space) bool { return !s.Declared })
-	retrier := o.retrier()
-	if err := retrier.Do(ctx, func() error { return c.BeginRestore(ctx, restore) }); err != nil {
+	sender := newSender(o)
+	if err := sender.do(ctx, func() error { return c.BeginRestore(ctx, restore) }); err != nil {
 		return Summary{}, err
 	}
 	err = fill(ctx, c, dir, contents, o)
 	if err == nil {
-		err = retrier.Do(ctx, func() error { return c.EndRestore(ctx, restore) })
+		err = sender.do(ctx, func() error { return c.EndRestore(ctx, restore) })
 	}
 	if err != nil {
 		return Summary{}, fmt.Errorf("the restore is unfinished; run the same command again: %w", err)
@@ -39,7 +39,7 @@ func Restore(ctx context.Context, c *client.Client, dir string, o Options) (Summ
 var errReplaced = errors.New("the folder has come to hold another backup")
 
 func fill(ctx context.Context, c *client.Client, dir string, contents *archive.Contents, o Options) error {
-	id, retrier := contents.Plan.ID, o.retrier()
+	id, sender := contents.Plan.ID, newSender(o)
 	writers, ctx := errgroup.WithContext(ctx)
 	writers.SetLimit(pagesAtOnce)
 	_, err := read(ctx, dir, "restoring", o.Progress, func(p archive.Piece) error {
@@ -47,10 +47,10 @@ func fill(ctx context.Context, c *client.Client, dir string, contents *archive.C
 		case p.Plan != nil && p.Plan.ID != id:
 			return errReplaced
 		case p.Znodes != nil:
-			return retrier.Do(ctx, func() error { return c.RestoreZnodes(ctx, id, p.Znodes) })
+			return sender.do(ctx, func() error { return c.RestoreZnodes(ctx, id, p.Znodes) })
 		case len(p.Records) > 0 && !contents.Dropped(p.Part):
 			batch := archive.Batch{Family: contents.Parts[p.Part].Family, Records: p.Records}
-			writers.Go(func() error { return retrier.Do(ctx, func() error { return c.RestoreRecords(ctx, id, batch) }) })
+			writers.Go(func() error { return sender.do(ctx, func() error { return c.RestoreRecords(ctx, id, batch) }) })
 		}
 		return nil
 	})

@@ -27,10 +27,10 @@ func Take(ctx context.Context, c *client.Client, dir string, o Options) (_ Summa
 		return Summary{}, fmt.Errorf("%s: %w", dir, err)
 	}
 	defer func() { err = errors.Join(err, w.Close()) }()
-	t := taker{client: c, retrier: o.retrier(), progress: o.Progress, w: w}
+	t := taker{client: c, sender: newSender(o), progress: o.Progress, w: w}
 	if w.Plan != nil {
 		o.Progress.Warn("going on with the backup that began at " + w.Plan.Began.Wall().Format(time.RFC3339))
-	} else if err := t.retrier.Do(ctx, func() error { return c.BeginBackup(ctx, w) }); err != nil {
+	} else if err := t.sender.do(ctx, func() error { return c.BeginBackup(ctx, w) }); err != nil {
 		return Summary{}, err
 	}
 	if err := t.readAll(ctx); err != nil {
@@ -41,7 +41,7 @@ func Take(ctx context.Context, c *client.Client, dir string, o Options) (_ Summa
 
 type taker struct {
 	client   *client.Client
-	retrier  *bulk.Retrier
+	sender   *sender
 	progress bulk.Progress
 
 	mu sync.Mutex
@@ -106,7 +106,7 @@ func stepsTo(p archive.Part, position []byte) int {
 }
 
 func (t *taker) fetch(ctx context.Context, request archive.PageRequest) (page []byte, err error) {
-	err = t.retrier.Do(ctx, func() error {
+	err = t.sender.do(ctx, func() error {
 		page, err = t.client.BackupPage(ctx, request)
 		return err
 	})
