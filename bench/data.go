@@ -22,8 +22,8 @@ const (
 )
 
 func (b *bench) muchData() error {
-	return b.withData(b.dataKeys/10, func(small *harness.Cluster) error {
-		return b.withData(b.dataKeys, func(large *harness.Cluster) error {
+	return b.withData(b.dataKeys, func(large *harness.Cluster) error {
+		return b.withData(b.dataKeys/10, func(small *harness.Cluster) error {
 			on := func(c *harness.Cluster, keys int, m mix) load {
 				s := shape{size: dataValueSize, keys: keys, clients: standard.clients}
 				return load{c, 1, func(ctx context.Context) ([]func() error, error) { return s.requests(ctx, c, overHTTP, dataBucket, m) }}
