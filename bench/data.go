@@ -95,24 +95,23 @@ func indexed(n *harness.Node) error {
 
 // fill writes the keys in steps, and skips those that an earlier run has marked as done.
 func fill(c *harness.Cluster, keys int) error {
-	const step = 100_000
+	const step = 25_000
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	for first := 0; first < keys; first += step {
-		db, err := goClient(ctx, c.Nodes[first/step%len(c.Nodes)])
+	return inParallel((keys+step-1)/step, len(c.Nodes), func(i int) error {
+		first := i * step
+		db, err := goClient(ctx, c.Nodes[i%len(c.Nodes)])
 		if err != nil {
 			return err
 		}
-		if _, err = db.Get(ctx, "filled", keyName(first), client.ReadOptions{}); errors.Is(err, client.ErrNotFound) {
-			progress("%d keys: writing from %d", keys, first)
-			put := client.Op{Kind: client.OpPut, Value: randomValue(dataValueSize)}
-			if err = harness.Await(func() error { return inBulk(db, dataBucket, first, min(first+step, keys), put) }); err == nil {
-				_, err = db.Put(ctx, "filled", keyName(first), nil, client.WriteOptions{})
-			}
-		}
-		if err != nil {
+		if _, err = db.Get(ctx, "filled", keyName(first), client.ReadOptions{}); !errors.Is(err, client.ErrNotFound) {
 			return err
 		}
-	}
-	return nil
+		progress("%d keys: writing from %d", keys, first)
+		put := client.Op{Kind: client.OpPut, Value: randomValue(dataValueSize)}
+		if err = harness.Await(func() error { return inBulk(db, dataBucket, first, min(first+step, keys), put) }); err == nil {
+			_, err = db.Put(ctx, "filled", keyName(first), nil, client.WriteOptions{})
+		}
+		return err
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/google/btree"
 
 	"dynring/storage/disk"
@@ -55,6 +56,22 @@ type Journaled struct {
 type chapter struct {
 	number  uint64
 	entries *btree.BTreeG[Entry]
+	// hashes has a bit set for each key, which spares most other keys a walk down the tree.
+	hashes [chapterSize / 512]uint64
+}
+
+func newChapter(number uint64) *chapter { return &chapter{number: number, entries: newEntryTree()} }
+
+func (c *chapter) bit(key []byte) (word *uint64, mask uint64) {
+	h := xxhash.Sum64(key)
+	return &c.hashes[h/64%uint64(len(c.hashes))], 1 << (h % 64)
+}
+
+func (c *chapter) get(key []byte) (Entry, bool) {
+	if word, mask := c.bit(key); *word&mask == 0 {
+		return Entry{}, false
+	}
+	return c.entries.Get(Entry{Key: key})
 }
 
 func newEntryTree() *btree.BTreeG[Entry] {
@@ -72,7 +89,7 @@ func OpenJournal(table Disk, folder disk.FS, log *slog.Logger) (*Journaled, erro
 	if err != nil {
 		return nil, err
 	}
-	left := &chapter{done, newEntryTree()}
+	left := newChapter(done)
 	j.files, err = openJournalFiles(folder, done, func(number uint64, entries []Entry) {
 		left.number = number
 		left.add(entries)
@@ -85,7 +102,7 @@ func OpenJournal(table Disk, folder disk.FS, log *slog.Logger) (*Journaled, erro
 			return nil, errors.Join(fmt.Errorf("replay the journal: %w", err), j.files.close())
 		}
 	}
-	j.open = &chapter{left.number + 1, newEntryTree()}
+	j.open = newChapter(left.number + 1)
 	j.files.begin(j.open.number)
 	j.stopped.Go(j.handOnLoop)
 	j.stopped.Go(j.ageLoop)
@@ -94,6 +111,8 @@ func OpenJournal(table Disk, folder disk.FS, log *slog.Logger) (*Journaled, erro
 
 func (c *chapter) add(entries []Entry) {
 	for _, e := range entries {
+		word, mask := c.bit(e.Key)
+		*word |= mask
 		c.entries.ReplaceOrInsert(e)
 	}
 }
@@ -164,7 +183,7 @@ func (j *Journaled) turn() error {
 		return err
 	}
 	j.mu.Lock()
-	j.last, j.open = j.open, &chapter{j.open.number + 1, newEntryTree()}
+	j.last, j.open = j.open, newChapter(j.open.number + 1)
 	j.mu.Unlock()
 	j.files.begin(j.open.number)
 	j.closed.Raise()
@@ -251,9 +270,9 @@ func (j *Journaled) handOn(c *chapter) (err error) {
 func (j *Journaled) held(key []byte) (Entry, bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	e, ok := j.open.entries.Get(Entry{Key: key})
+	e, ok := j.open.get(key)
 	if !ok && j.last != nil {
-		return j.last.entries.Get(Entry{Key: key})
+		return j.last.get(key)
 	}
 	return e, ok
 }
