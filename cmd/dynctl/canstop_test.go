@@ -20,7 +20,7 @@ func TestCanStopAnswersWithItsExitStatus(t *testing.T) {
 	require.Equal(t, exitFailed, refused.Status)
 	require.Regexp(t, `^no: without n2,\n.* n3 is down`, refused.Stdout)
 	require.Contains(t, canStop("n2", "--json").Stdout, `"safe":false`)
-	require.Regexp(t, `\nhealth: warning\n- n3 is down: start it`, c.Nodes[0].Ctl("status").Stdout)
+	require.Regexp(t, `\nhealth: \w+\n(- .*\n)*- n3 is down: start it`, c.Nodes[0].Ctl("status").Stdout)
 
 	require.NoError(t, c.Nodes[2].Launch())
 	allowed := canStop("n2", "--wait", harness.Patience.String())

@@ -144,6 +144,7 @@ func TestThePageFollowsAClusterFromFormingToALostQuorum(t *testing.T) {
 	b.await("#health", "The cluster is still forming this node has no cluster yet")
 
 	require.NoError(t, c.Start())
+	require.NoError(t, c.AwaitSettled())
 	b.await("#health", "All is well")
 	ask(t, n, "PUT", "/v1/kv/carts/alice?w=all", "milk")
 
