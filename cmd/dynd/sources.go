@@ -88,6 +88,11 @@ func assign(target pflag.Value, value any) error {
 // because Kubernetes adds some of its own for a service called dynring.
 func (s *settings) unknownVariables() (names []string) {
 	known := []string{secretVariable, secondSecretVariable, passwordVariable}
+	// These are dynctl's. On a node without a password, one of its last two may have been meant to set it.
+	known = append(known, variableFor("addr"), variableFor("user"), variableFor("ca"), variableFor("timeout"))
+	if s.node.AdminPassword != "" {
+		known = append(known, variableFor("password"), variableFor("password-file"))
+	}
 	s.flags.VisitAll(func(f *pflag.Flag) { known = append(known, variableFor(f.Name)) })
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")

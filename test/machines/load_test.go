@@ -83,7 +83,8 @@ func cqlClient(t *testing.T, s *site, hosts []string, trust *tls.Config) roundTr
 		config.ReconnectInterval = 100 * time.Millisecond
 		session, err := config.CreateSession()
 		require.NoError(t, err)
-		t.Cleanup(session.Close)
+		// gocql's Close can wait for ever if the driver is just then reconnecting.
+		t.Cleanup(func() { go session.Close() })
 		return session
 	}
 	admin := connect("admin", "cluster/admin-password")

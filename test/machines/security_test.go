@@ -17,14 +17,9 @@ import (
 	"dynring/test/security"
 )
 
-func TestTheSecurityManualWordForWord(t *testing.T) {
-	hosts := []string{"db1.example.com", "db2.example.com", "db3.example.com"}
-	s, manual := newSite(t, hosts...), readManual(t, "security.md")
-
-	printed := s.follow(manual, "Setting up three machines")
-	for _, host := range hosts {
-		require.Regexp(t, host+` .*active`, printed)
-	}
+// followSecurityManual goes on from a cluster that has been deployed. It calls alsoUnderLoad while clients are at work.
+func followSecurityManual(s *site, hosts []string, alsoUnderLoad func()) {
+	t, manual := s.t, readManual(s.t, "docs/security.md")
 	s.follow(manual, "Users and rights")
 	require.Regexp(t, `anonymous +admin +znode:/kafka`, s.follow(manual, "ZooKeeper"))
 	s.follow(manual, "Profiles")
@@ -65,6 +60,7 @@ func TestTheSecurityManualWordForWord(t *testing.T) {
 	}, harness.Patience, 100*time.Millisecond)
 	require.True(t, process.Running())
 
+	alsoUnderLoad()
 	t.Logf("%d requests, of which none failed", stopLoad())
 	require.NoError(t, harness.Await(func() error { _, _, err := session.Get("/shop"); return err }))
 
@@ -74,8 +70,14 @@ func TestTheSecurityManualWordForWord(t *testing.T) {
 	require.Contains(t, s.run(`dynctl --addr db3.example.com get carts alice || echo refused`), "refused")
 	require.Contains(t, s.run(`dynctl --addr db1.example.com get carts alice`), `["book"]`)
 
+	// This also gives that node the right secret again.
+	oldPassword := s.file("cluster/admin-password")
+	s.follow(manual, "Changing the password of admin")
+	require.Contains(t, s.run(`dynctl --addr db3.example.com get carts alice`), `["book"]`)
+	require.Contains(t, s.run(`DYNRING_PASSWORD='`+oldPassword+`' dynctl --password-file= status || true`), "is wrong")
+
 	for _, m := range s.machines {
-		for _, secret := range []string{oldSecret, s.file("cluster/secret"), s.file("cluster/admin-password"), s.file("shop-password"), "pbkdf2"} {
+		for _, secret := range []string{oldSecret, oldPassword, s.file("cluster/secret"), s.file("cluster/admin-password"), s.file("shop-password"), "pbkdf2"} {
 			require.NotContains(t, s.service(m).Log(), secret)
 		}
 	}
