@@ -119,7 +119,7 @@ func (routes router) explainMiss(c *call, path string) error {
 		}
 	}
 	if methods == nil {
-		return &httpError{http.StatusNotFound, wire.CodeNoRoute, fmt.Sprintf("no route has the path %.100q; /v1/openapi.json lists them", path)}
+		return &httpError{http.StatusNotFound, wire.CodeNoRoute, fmt.Sprintf("no route has the path %.100q; /v1/openapi.json lists them, and /ui is the status page", path)}
 	}
 	allowed := strings.Join(methods, ", ")
 	c.w.Header().Set("Allow", allowed)

@@ -189,6 +189,8 @@ The cluster is ready. In another terminal:
   curl http://%[2]s/v1/kv/demo/greeting
   %[7]s --addr %[1]s status
 
+The status page is at http://%[1]s/ui
+
 To stop %[4]s (with -9, to crash it), and to start the stopped nodes again:
 
   kill %[3]d

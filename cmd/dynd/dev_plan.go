@@ -38,6 +38,19 @@ func countDevNodes(dir string) (count int) {
 	}
 }
 
+func holdsNode(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "identity"))
+	return err == nil
+}
+
+// checkNotDev keeps a node from starting empty beside the data that its user is looking for.
+func checkNotDev(dir string) error {
+	if holdsNode(filepath.Join(dir, devNodeName(0))) && !holdsNode(dir) {
+		return fmt.Errorf("%s holds the nodes of dynd dev; run that, or choose another --data-dir", dir)
+	}
+	return nil
+}
+
 // planDev gives each node the next address after --listen or, where those cannot be bound, the next ports.
 func planDev(s *settings, count int, canBind func(netip.Addr) bool) ([]devNode, error) {
 	if err := checkDev(s, count); err != nil {
@@ -74,6 +87,8 @@ func checkDev(s *settings, count int) error {
 	switch found := countDevNodes(s.node.DataDir); {
 	case count < 1 || count > maxDevNodes:
 		return fmt.Errorf("--nodes must be from 1 to %d", maxDevNodes)
+	case found == 0 && holdsNode(s.node.DataDir):
+		return fmt.Errorf("%s holds the data of a single node; run dynd without dev, or choose another --data-dir", s.node.DataDir)
 	case count < found:
 		return fmt.Errorf("%s holds a cluster of %d nodes; leave out --nodes, or choose another --data-dir", s.node.DataDir, found)
 	case !s.node.Listen.IsLoopback() || s.node.ClientTLS != nil:

@@ -40,6 +40,18 @@ func TestDevStepsPortsWhereOnlyOneAddressCanBeBound(t *testing.T) {
 	require.Equal(t, []string{"127.0.0.1:7072", "127.0.0.1:7082", "127.0.0.1:7092"}, last.Join)
 }
 
+func TestDevAndASingleNodeShareNoFolder(t *testing.T) {
+	dir := t.TempDir()
+	s, err := load("--data-dir", filepath.Join(dir, "n1"))
+	require.NoError(t, err)
+	require.NoError(t, os.Mkdir(s.node.DataDir, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(s.node.DataDir, "identity"), nil, 0o600))
+
+	require.ErrorContains(t, checkDev(s, 3), "holds the data of a single node")
+	require.NoError(t, checkNotDev(s.node.DataDir))
+	require.ErrorContains(t, checkNotDev(dir), "holds the nodes of dynd dev")
+}
+
 func TestDevRefusesToLeaveOutNodesOfItsFolder(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"n1", "n2", "n3"} {

@@ -49,6 +49,9 @@ signal ends it at once.`,
 			if err := s.load(); err != nil {
 				return misuseError{err}
 			}
+			if err := checkNotDev(s.node.DataDir); err != nil {
+				return misuseError{err}
+			}
 			return serve(cmd.Context(), s, cmd.ErrOrStderr())
 		},
 	}
