@@ -88,16 +88,29 @@ func (s *Service) Begin(ctx context.Context) (*archive.Plan, iter.Seq[[]byte], e
 	}
 
 	plan.Cluster, plan.Epoch, plan.Zxid = m.Cluster, m.Epoch, znodes.Zxid()
-	plan.LastShelf, plan.Catalog, plan.Users = m.LastShelf, m.Catalog, m.Users
-	names = slices.AppendSeq(names, maps.Keys(m.Spaces))
+	plan.Spaces = s.spaces(m, names)
+	return plan, znodes.Chunks(archive.PageSize), nil
+}
+
+// spaces describes those that a map declares, and more.
+func (s *Service) spaces(m *topology.Map, more []record.Space) (spaces []archive.Space) {
+	names := slices.AppendSeq(more, maps.Keys(m.Spaces))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		space := archive.Space{Name: name, Layout: m.Space(name), First: name == s.cfg.ChangeLog}
-		space.Layout.N, space.Layout.NextN = cmp.Or(space.Layout.NextN, space.Layout.N), 0
-		_, space.Declared = m.Spaces[name]
-		plan.Spaces = append(plan.Spaces, space)
+		layout := m.Space(name)
+		layout.N, layout.NextN = cmp.Or(layout.NextN, layout.N), 0
+		spaces = append(spaces, archive.Space{Name: name, Layout: layout, First: name == s.cfg.ChangeLog})
 	}
-	return plan, znodes.Chunks(archive.PageSize), nil
+	return spaces
+}
+
+// Schema returns the end of a backup.
+func (s *Service) Schema(ctx context.Context) (*archive.Schema, error) {
+	m, err := s.latestMap(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &archive.Schema{Cluster: m.Cluster, Ended: s.now(), Spaces: s.spaces(m, nil), LastShelf: m.LastShelf, Catalog: m.Catalog, Users: m.Users}, nil
 }
 
 // Page reads the next records of a part, merged from all their replicas in reach.
@@ -112,12 +125,11 @@ func (s *Service) Page(ctx context.Context, r archive.PageRequest) (archive.Page
 	}
 	page, err := s.fill(ctx, quorum.Scan{Space: r.Space, Shelf: r.Shelf, Thorough: true}, quorum.Range{Start: r.Start, End: r.End}, maxPageRecords)
 	if errors.Is(err, quorum.ErrDropped) {
-		return archive.Page{Dropped: true}, nil
+		return archive.Page{}, nil // The schema will tell, and void the shelf's other pages.
 	}
 	if err != nil {
 		return archive.Page{}, fmt.Errorf("read %s: %w", archive.Describe(r.Space), err)
 	}
-	page.Clock = s.now()
 	return page, nil
 }
 

@@ -29,28 +29,28 @@ func (s *Service) BeginRestore(ctx context.Context, r *archive.Restore) error {
 		return err
 	}
 	if m.Restoring == 0 {
-		if err := s.checkNoData(ctx, m, r.Plan.ID); err != nil {
+		if err := s.checkNoData(ctx, m, r.ID); err != nil {
 			return err
 		}
 	}
-	if _, err := s.cfg.Cluster.Change(ctx, func(m *topology.Map) error { return install(m, &r.Plan) }); err != nil {
+	if _, err := s.cfg.Cluster.Change(ctx, func(m *topology.Map) error { return install(m, r.ID, &r.Schema) }); err != nil {
 		return err
 	}
-	return s.openTree(ctx, &r.Plan)
+	return s.openTree(ctx, r)
 }
 
 // checkFit refuses a backup that no emptying of this cluster would help.
 func (s *Service) checkFit(r *archive.Restore) error {
-	if _, err := auth.Names(r.Plan.Users); err != nil {
+	if _, err := auth.Names(r.Schema.Users); err != nil {
 		return quorum.Errorf(ErrRefused, "the backup's users cannot be read: %v", err)
 	}
-	if _, err := epochAfter(&r.Plan); err != nil {
+	if _, err := epochAfter(r); err != nil {
 		return err
 	}
 	// Restored timestamps would hide new writes, and fencing tokens go by the clock. A small lead passes by itself.
-	if lead := r.Ended.Wall().Sub(s.cfg.Now()); lead > 0 {
+	if lead := r.Schema.Ended.Wall().Sub(s.cfg.Now()); lead > 0 {
 		return quorum.Errorf(quorum.ErrUnavailable, "the backup ended at %s, which by this node's clock is %v from now; set the clocks right, or wait",
-			r.Ended.Wall().Format(time.RFC3339), lead.Round(time.Millisecond))
+			r.Schema.Ended.Wall().Format(time.RFC3339), lead.Round(time.Millisecond))
 	}
 	return s.cfg.Cluster.ClockSkew()
 }
@@ -102,22 +102,20 @@ func checkNoSchema(m *topology.Map, id uint64) error {
 }
 
 // install edits the map for the start of a restore.
-func install(m *topology.Map, plan *archive.Plan) (err error) {
+func install(m *topology.Map, id uint64, schema *archive.Schema) (err error) {
 	switch {
-	case m.Restoring == plan.ID:
+	case m.Restoring == id:
 		return cluster.ErrNoChange
 	case m.Restoring != 0:
 		return quorum.Errorf(ErrRefused, "this cluster holds part of another backup; finish restoring that one, or start a new cluster")
 	}
-	if err := checkNoSchema(m, plan.ID); err != nil {
+	if err := checkNoSchema(m, id); err != nil {
 		return err
 	}
 	// Tables keep their ids, which come from this counter.
-	m.LastShelf = max(m.LastShelf, plan.LastShelf)
-	for _, space := range plan.Spaces {
-		if space.Declared {
-			m.Spaces[space.Name] = relocated(m, space)
-		}
+	m.LastShelf = max(m.LastShelf, schema.LastShelf)
+	for _, space := range schema.Spaces {
+		m.Spaces[space.Name] = relocated(m, space)
 	}
 	if _, err := kv.Declared(m); err != nil {
 		return quorum.Errorf(ErrRefused, "the backup's bucket settings cannot be read: %v", err)
@@ -129,7 +127,7 @@ func install(m *topology.Map, plan *archive.Plan) (err error) {
 	// a row's marker would be purged as it arrived, and uncover what it hides.
 	m.Horizon = 0
 	m.MoveEpoch = m.Epoch // ends a round of purging that is under way
-	m.Restoring, m.Catalog = plan.ID, plan.Catalog
+	m.Restoring, m.Catalog = id, schema.Catalog
 	m.Users, err = auth.OnlyAdmin()
 	return err
 }
@@ -197,15 +195,15 @@ func (s *Service) EndRestore(ctx context.Context, r *archive.Restore) error {
 	if err := s.checkFit(r); err != nil {
 		return err
 	}
-	if err := s.closeTree(ctx, r.Plan.ID); err != nil {
+	if err := s.closeTree(ctx, r.ID); err != nil {
 		return err
 	}
 	_, err := s.cfg.Cluster.Change(ctx, func(m *topology.Map) error {
-		if m.Restoring == 0 && m.Restored == r.Plan.ID {
+		if m.Restoring == 0 && m.Restored == r.ID {
 			return cluster.ErrNoChange
 		}
-		err := checkRestoring(m, r.Plan.ID)
-		m.Restoring, m.Restored, m.Users = 0, r.Plan.ID, r.Plan.Users
+		err := checkRestoring(m, r.ID)
+		m.Restoring, m.Restored, m.Users = 0, r.ID, r.Schema.Users
 		m.MoveEpoch = m.Epoch // has nodes drop what a move sent astray
 		return err
 	})

@@ -30,8 +30,8 @@ const epochJump = 2 * protocol.RecoveryJump
 // maxChunkSize keeps a chunk and the head of its command within one transaction.
 const maxChunkSize = zab.MaxTxnSize - 64
 
-func epochAfter(plan *archive.Plan) (uint32, error) {
-	epoch := zab.Zxid(plan.Zxid).Epoch() + epochJump
+func epochAfter(restore *archive.Restore) (uint32, error) {
+	epoch := zab.Zxid(restore.Zxid).Epoch() + epochJump
 	if epoch > protocol.MaxEpoch-epochJump {
 		return 0, quorum.Errorf(ErrRefused, "the backup's zxids leave no room for greater ones")
 	}
@@ -97,13 +97,13 @@ func (s *Service) anyZnode() (found string) {
 }
 
 // openTree returns once the tree takes the backup's znodes, and zxids have passed theirs.
-func (s *Service) openTree(ctx context.Context, plan *archive.Plan) error {
-	epoch, err := epochAfter(plan)
+func (s *Service) openTree(ctx context.Context, restore *archive.Restore) error {
+	epoch, err := epochAfter(restore)
 	if err != nil {
 		return err
 	}
 	for {
-		zxid, err := s.submit(ctx, commandOpen, plan.ID, binary.AppendUvarint(nil, uint64(epoch)))
+		zxid, err := s.submit(ctx, commandOpen, restore.ID, binary.AppendUvarint(nil, uint64(epoch)))
 		if err != nil || zxid.Epoch() >= epoch {
 			return err
 		}

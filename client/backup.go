@@ -44,6 +44,12 @@ func (c *Client) BackupPage(ctx context.Context, r archive.PageRequest) ([]byte,
 	return page.body, err
 }
 
+// BackupSchema returns an encoded archive.Schema.
+func (c *Client) BackupSchema(ctx context.Context) ([]byte, error) {
+	schema, err := c.do(ctx, request{method: http.MethodGet, path: "/v1/backup/schema"})
+	return schema.body, err
+}
+
 // BeginRestore prepares an empty cluster. It and the other steps of a restore are safe to repeat.
 func (c *Client) BeginRestore(ctx context.Context, r *archive.Restore) error {
 	return c.restore(ctx, "begin", archive.Encode(r))

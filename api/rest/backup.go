@@ -25,6 +25,7 @@ func backupRoutes(backups *backup.Service) []route {
 	return []route{
 		{method: http.MethodGet, pattern: "/v1/backup", serve: a.begin},
 		{method: http.MethodPost, pattern: "/v1/backup/pages", body: true, serve: a.page},
+		{method: http.MethodGet, pattern: "/v1/backup/schema", serve: a.schema},
 		{method: http.MethodPost, pattern: "/v1/restore/begin", body: true, serve: restoreStep(backups.BeginRestore)},
 		{method: http.MethodPost, pattern: "/v1/restore/znodes/{backup}", body: true, serve: restorePiece(maxRestoreBytes, backups.Graft)},
 		{method: http.MethodPost, pattern: "/v1/restore/records/{backup}", body: true, serve: restorePiece(archive.MaxSize, a.store)},
@@ -70,6 +71,15 @@ func (a backupAPI) page(c *call) error {
 		return err
 	}
 	return c.replyValue("", page.Append(nil))
+}
+
+func (a backupAPI) schema(c *call) error {
+	schema, err := a.backups.Schema(c.r.Context())
+	if err != nil {
+		return err
+	}
+	c.w.Header()["Cache-Control"] = noStore
+	return c.replyValue("", archive.Encode(schema))
 }
 
 func restoreStep(take func(context.Context, *archive.Restore) error) func(*call) error {

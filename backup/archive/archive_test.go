@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -23,7 +24,7 @@ const pagesInPart = 3
 
 // samplePlan has two parts, which meet at "m".
 func samplePlan(id uint64) *Plan {
-	return &Plan{ID: id, Spaces: []Space{{Name: table, Declared: true, Layout: topology.Space{
+	return &Plan{ID: id, Spaces: []Space{{Name: table, Layout: topology.Space{
 		N: 3, Shelves: []record.Shelf{7}, Tablets: []topology.Tablet{{}, {Start: []byte("m")}},
 	}}}}
 }
@@ -62,6 +63,9 @@ func finish(t testing.TB, dir string, id uint64) {
 			}
 			require.NoError(t, w.AddPage(part, pageAt(next, string(rune(at)))))
 		}
+	}
+	if w.Schema == nil {
+		require.NoError(t, w.AddSchema(Encode(&Schema{Spaces: w.Plan.Spaces})))
 	}
 	require.NoError(t, w.Finish())
 	require.NoError(t, w.Close())
@@ -168,6 +172,15 @@ func TestABackupGoesOnFromWhereverItWasCutOff(t *testing.T) {
 	}
 }
 
+func TestADamagedCopyStaysAsItIsWhileNoClusterAddsToIt(t *testing.T) {
+	dir, folder := t.TempDir(), with(with(sample(t, 1), manifestName, nil), dataName(1), nil)
+	require.NoError(t, os.CopyFS(dir, folder))
+	w, err := Create(t.Context(), dir)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	require.Equal(t, folder, load(t, dir))
+}
+
 func TestOnlyAFreeFolderIsWrittenTo(t *testing.T) {
 	for cause, folder := range map[string]fstest.MapFS{
 		"holds a finished backup already": sample(t, 1),
@@ -177,7 +190,10 @@ func TestOnlyAFreeFolderIsWrittenTo(t *testing.T) {
 		dir := t.TempDir()
 		require.NoError(t, os.CopyFS(dir, folder))
 		before := load(t, dir)
-		_, err := Create(t.Context(), dir)
+		w, err := Create(t.Context(), dir)
+		if err == nil {
+			err = errors.Join(w.Begin(Encode(samplePlan(1))), w.Close())
+		}
 		require.ErrorContains(t, err, cause)
 		require.Equal(t, before, load(t, dir))
 	}
@@ -200,6 +216,7 @@ func TestNoRecordGetsInTwiceOrOutOfPlace(t *testing.T) {
 	}
 	require.NoError(t, w.AddPage(0, pageAt("", "c")))
 	require.Error(t, w.AddPage(0, pageAt("", "d")))
+	require.ErrorContains(t, w.AddSchema(Encode(&Schema{})), "before the last page")
 	require.ErrorContains(t, w.Finish(), "not complete")
 }
 

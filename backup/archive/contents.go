@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"dynring/codec"
 	"dynring/coordination/tree"
@@ -15,18 +16,18 @@ const (
 	piecePlan   = 'p' // a Plan
 	pieceZnodes = 'z' // a chunk of the tree, or nothing after the last
 	piecePage   = 'r' // the index of its part, and a Page
+	pieceSchema = 's' // a Schema
 )
 
 // Contents is what the pieces of a backup so far add up to.
 type Contents struct {
 	Plan   *Plan
 	Parts  []Part
-	Ended  record.Time // when the last page was read
+	Schema *Schema // nil until all parts are read
 	Znodes int
 
 	hasTree  bool
 	progress []progress // beside Parts
-	dropped  map[shelf]bool
 }
 
 type progress struct {
@@ -35,42 +36,26 @@ type progress struct {
 	records, bytes int64
 }
 
-type shelf struct {
-	space  record.Space
-	family int
-}
-
 // Rest returns what is left to read of a part, if anything is.
 func (c *Contents) Rest(part int) (PageRequest, bool) {
 	p, at := c.Parts[part], c.progress[part]
-	return PageRequest{c.Plan.Cluster, c.Plan.Epoch, p.Name, p.Shelf(), at.next, p.End}, !at.done && !c.Dropped(part)
+	return PageRequest{c.Plan.Cluster, c.Plan.Epoch, p.Name, p.Shelf, at.next, p.End}, !at.done
 }
 
-// Dropped reports whether a part's shelf was dropped while the backup ran, and so counts as empty.
-func (c *Contents) Dropped(part int) bool {
-	return c.dropped[shelf{c.Parts[part].Name, c.Parts[part].Family}]
-}
-
-// Size counts the records that a restore would write.
+// Size counts the records that a restore of the finished backup writes.
 func (c *Contents) Size() (records, bytes int64) {
 	for i, at := range c.progress {
-		if !c.Dropped(i) {
+		if _, kept := c.Schema.Family(c.Parts[i]); kept {
 			records, bytes = records+at.records, bytes+at.bytes
 		}
 	}
 	return records, bytes
 }
 
-func (c *Contents) complete() bool {
-	for i := range c.Parts {
-		if _, left := c.Rest(i); left {
-			return false
-		}
-	}
-	return c.hasTree
-}
+// Restore returns what begins and ends a restore of the finished backup.
+func (c *Contents) Restore() *Restore { return &Restore{c.Plan.ID, c.Plan.Zxid, *c.Schema} }
 
-// Piece is the plan, a chunk of znodes, or a page. Its bytes are its own.
+// Piece is the plan, a chunk of znodes, a page, or empty for the schema. Its bytes are its own.
 type Piece struct {
 	Plan   *Plan
 	Znodes []byte
@@ -98,6 +83,8 @@ func (c *Contents) add(b []byte) (p Piece, err error) {
 		}
 		p.Part = int(part)
 		return p, c.addPage(p.Part, &p.Page)
+	case kind == pieceSchema && c.hasTree && c.Schema == nil:
+		return p, c.addSchema(r.Rest())
 	}
 	return p, errors.New("a piece is out of order")
 }
@@ -107,7 +94,7 @@ func (c *Contents) addPlan(b []byte) error {
 	if err := Decode(b, plan); err != nil {
 		return err
 	}
-	*c = Contents{Plan: plan, Parts: plan.Parts(), Ended: plan.Began, dropped: map[shelf]bool{}}
+	*c = Contents{Plan: plan, Parts: plan.Parts()}
 	for _, p := range c.Parts {
 		c.progress = append(c.progress, progress{next: p.Start})
 	}
@@ -128,15 +115,11 @@ func (c *Contents) addZnodes(b []byte) error {
 
 func (c *Contents) addPage(part int, page *Page) error {
 	p, at := c.Parts[part], &c.progress[part]
-	if page.Dropped {
-		c.dropped[shelf{p.Name, p.Family}] = true
-		return nil
-	}
 	end := p.End
 	if page.Next != nil {
 		end = page.Next
 	}
-	lower, upper := record.Bounds(p.Name, p.Shelf(), at.next, end)
+	lower, upper := record.Bounds(p.Name, p.Shelf, at.next, end)
 	last := len(page.Records) - 1
 	switch {
 	case at.done,
@@ -145,6 +128,19 @@ func (c *Contents) addPage(part int, page *Page) error {
 		return fmt.Errorf("a page of %s does not go on where the one before ended", Describe(p.Name))
 	}
 	*at = progress{bytes.Clone(page.Next), page.Next == nil, at.records + int64(last+1), at.bytes + int64(record.Size(page.Records))}
-	c.Ended = max(c.Ended, page.Clock)
+	return nil
+}
+
+func (c *Contents) addSchema(b []byte) error {
+	schema := new(Schema)
+	switch err := Decode(b, schema); {
+	case err != nil:
+		return err
+	case schema.Cluster != c.Plan.Cluster:
+		return fmt.Errorf("the backup was begun on cluster %s, and the schema is that of cluster %s", c.Plan.Cluster, schema.Cluster)
+	case slices.ContainsFunc(c.progress, func(at progress) bool { return !at.done }):
+		return errors.New("the schema comes before the last page")
+	}
+	c.Schema = schema
 	return nil
 }

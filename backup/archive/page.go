@@ -37,18 +37,15 @@ func (r *PageRequest) check() error {
 
 // Page is the next records of a part.
 type Page struct {
-	Clock   record.Time // of the node that read it
-	Dropped bool        // the shelf has gone out of use, and all its pages are void
-	Next    []byte      // where the rest of the part starts; nil if there is none
+	Next    []byte // where the rest of the part starts; nil if there is none
 	Records []record.Record
 }
 
 // Append encodes a page:
 //
-//	version (1) | clock | dropped (1) | next | records
+//	version (1) | next | records
 func (p *Page) Append(b []byte) []byte {
-	b = codec.AppendBool(binary.AppendVarint(append(b, version), int64(p.Clock)), p.Dropped)
-	return appendRecords(codec.AppendBytes(b, p.Next), p.Records)
+	return appendRecords(codec.AppendBytes(append(b, version), p.Next), p.Records)
 }
 
 // DecodePage returns a page that points into b.
@@ -57,16 +54,13 @@ func DecodePage(b []byte) (p Page, err error) {
 	if err := checkVersion(r.Byte()); err != nil {
 		return p, err
 	}
-	p = Page{Clock: record.Time(r.Varint()), Dropped: r.Bool(), Next: r.Bytes(), Records: readRecords(&r)}
-	if p.Dropped && len(p.Records) > 0 {
-		r.Fail()
-	}
+	p = Page{r.Bytes(), readRecords(&r)}
 	return p, r.Finish()
 }
 
 // Batch is records of one shelf on their way into a cluster, which has its own number for the shelf.
 type Batch struct {
-	Family  int // as in Part
+	Family  int // an index of the space's shelves
 	Records []record.Record
 }
 

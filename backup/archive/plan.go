@@ -1,12 +1,13 @@
 // Package archive defines what a backup consists of, and keeps it in a folder.
 //
-// A backup is a plan, which holds the schema and the users and names all that is to be read;
-// then the znodes; then pages of records. Each page goes on where the last of its part ended,
-// so any beginning of a backup says what is left to do, and no record is in it twice.
+// A backup is a plan, which names all that is to be read; the znodes; pages of records; and
+// last the schema. Each page goes on where the last of its part ended, so any beginning of a
+// backup says what is left to do, and no record is in it twice.
 package archive
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,25 +27,31 @@ const hashedParts = 8
 // maxShelves is more than a table has families. It keeps a small plan from having countless parts.
 const maxShelves = 256
 
-// Plan is a cluster as a backup found it at its beginning, apart from records and znodes.
+// Plan is what a backup sets out to read.
 type Plan struct {
 	ID      uint64             `msgpack:"id"` // drawn at random, and not zero
 	Cluster topology.ClusterID `msgpack:"cluster"`
 	Epoch   uint64             `msgpack:"epoch"` // of the cluster map
 	Zxid    int64              `msgpack:"zxid"`
 	Began   record.Time        `msgpack:"began"`
+	Spaces  []Space            `msgpack:"spaces"` // by name
+}
 
-	Spaces    []Space           `msgpack:"spaces"` // by name
-	LastShelf record.Shelf      `msgpack:"last_shelf"`
-	Catalog   map[string][]byte `msgpack:"catalog"`
-	Users     []byte            `msgpack:"users"`
+// Schema is what a restore needs of the cluster map. It is read after the records, since an
+// earlier one might lack a column that they have, and give its number to another.
+type Schema struct {
+	Cluster   topology.ClusterID `msgpack:"cluster"`
+	Ended     record.Time        `msgpack:"ended"`
+	Spaces    []Space            `msgpack:"spaces"` // by name; only those that are declared
+	LastShelf record.Shelf       `msgpack:"last_shelf"`
+	Catalog   map[string][]byte  `msgpack:"catalog"`
+	Users     []byte             `msgpack:"users"`
 }
 
 // Space is a bucket or a table.
 type Space struct {
-	Name     record.Space   `msgpack:"name"`
-	Layout   topology.Space `msgpack:"layout"`
-	Declared bool           `msgpack:"declared"` // otherwise it is a bucket with the cluster's defaults
+	Name   record.Space   `msgpack:"name"`
+	Layout topology.Space `msgpack:"layout"`
 	// First is set on a log of changes to other spaces. It is read before them, so that a
 	// change is found in one or the other.
 	First bool `msgpack:"first"`
@@ -77,19 +84,29 @@ func (s Space) valid() bool {
 		}
 	}
 	distinct := slices.Compact(slices.Sorted(slices.Values(l.Shelves)))
-	return s.Declared && len(l.Shelves) > 0 && len(l.Shelves) == len(distinct) && len(l.Shelves) <= maxShelves
+	return len(l.Shelves) > 0 && len(l.Shelves) == len(distinct) && len(l.Shelves) <= maxShelves
 }
 
-func (p *Plan) check() error {
-	if p.ID == 0 || p.Zxid < 0 {
-		return errors.New("the plan lacks its id or its zxid")
-	}
-	for i, s := range p.Spaces {
-		if !s.valid() || i > 0 && p.Spaces[i-1].Name >= s.Name {
-			return fmt.Errorf("the plan's entry %.300q is neither a bucket nor a table", s.Name)
+func (p *Plan) check() error   { return checkSpaces(p.Spaces) }
+func (s *Schema) check() error { return checkSpaces(s.Spaces) }
+
+func checkSpaces(spaces []Space) error {
+	for i, s := range spaces {
+		if !s.valid() || i > 0 && spaces[i-1].Name >= s.Name {
+			return fmt.Errorf("the entry %.300q is neither a bucket nor a table", s.Name)
 		}
 	}
 	return nil
+}
+
+// Family returns the index of a part's shelf among those of its space, unless it has been dropped.
+func (s *Schema) Family(p Part) (_ int, kept bool) {
+	at, declared := slices.BinarySearchFunc(s.Spaces, p.Name, func(s Space, name record.Space) int { return cmp.Compare(s.Name, name) })
+	if !declared {
+		return 0, p.Name.Kind() == record.KindBucket
+	}
+	family := slices.Index(s.Spaces[at].Layout.Shelves, p.Shelf)
+	return family, family >= 0
 }
 
 // Part is the positions [Start, End) of one shelf. A nil End is the end of the shelf.
@@ -98,21 +115,18 @@ func (p *Plan) check() error {
 // before what they hide, and a purge in between cannot make deleted data return.
 type Part struct {
 	*Space
-	Family     int // an index of the space's shelves
+	Shelf      record.Shelf
 	Start, End []byte
 }
-
-// Shelf returns the number that the shelf had in the cluster that was backed up.
-func (p Part) Shelf() record.Shelf { return p.Layout.Shelves[p.Family] }
 
 // Parts cuts all that is to be read into parts that can be read side by side.
 func (p *Plan) Parts() (parts []Part) {
 	for i := range p.Spaces {
 		s := &p.Spaces[i]
 		edges := s.edges()
-		for family := range s.Layout.Shelves {
+		for _, shelf := range s.Layout.Shelves {
 			for j := range len(edges) - 1 {
-				parts = append(parts, Part{s, family, edges[j], edges[j+1]})
+				parts = append(parts, Part{s, shelf, edges[j], edges[j+1]})
 			}
 		}
 	}
@@ -137,7 +151,7 @@ func (s *Space) edges() [][]byte {
 // message is a part of a backup, or of a request, that is a version byte and then msgpack.
 type message interface{ check() error }
 
-// Encode returns the bytes of a Plan, a PageRequest or a Restore.
+// Encode returns the bytes of a Plan, a Schema, a PageRequest or a Restore.
 func Encode(m message) []byte { return append([]byte{version}, codec.Marshal(m)...) }
 
 // Decode reads what Encode wrote, and checks it.
@@ -161,8 +175,14 @@ func checkVersion(found byte) error {
 
 // Restore opens and closes the restoring of a backup.
 type Restore struct {
-	Plan  Plan        `msgpack:"plan"`  // it may leave out the buckets that are not declared
-	Ended record.Time `msgpack:"ended"` // when the last page was read
+	ID     uint64 `msgpack:"id"` // this and Zxid are the plan's
+	Zxid   int64  `msgpack:"zxid"`
+	Schema Schema `msgpack:"schema"`
 }
 
-func (r *Restore) check() error { return r.Plan.check() }
+func (r *Restore) check() error {
+	if r.ID == 0 || r.Zxid < 0 {
+		return errors.New("it lacks the backup's id or zxid")
+	}
+	return r.Schema.check()
+}

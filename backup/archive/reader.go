@@ -75,7 +75,7 @@ func (r *Reader) Read(use func(p Piece, passed int64) error) (*Contents, error) 
 	if sum != r.manifest.Sum {
 		return nil, errors.New("the manifest belongs to another backup")
 	}
-	if !c.complete() {
+	if c.Schema == nil {
 		return nil, errors.New("the backup lacks some of what its plan names")
 	}
 	return c, nil

@@ -31,6 +31,7 @@ type Writer struct {
 	folder   *os.File // locked
 	file     *os.File // the last data file, if there is one
 	manifest manifest // of all that is written
+	trimmed  bool
 	buf      []byte
 	failure  error // after which the file may end in half a piece
 }
@@ -92,11 +93,16 @@ func (w *Writer) resume(ctx context.Context) error {
 	if !w.hasTree { // The tree is of one moment, so it is read in one go.
 		w.Contents, w.manifest = Contents{}, manifest{}
 	}
-	return w.trim()
+	return nil
 }
 
-// trim makes the files end where the manifest does.
+// trim makes the files end where the manifest does. That waits until there is something to
+// add: the folder may be a damaged copy of a cluster that is gone, and all that is left of it.
 func (w *Writer) trim() error {
+	if w.trimmed {
+		return nil
+	}
+	w.trimmed = true
 	if err := w.closeFile(); err != nil {
 		return err
 	}
@@ -139,10 +145,7 @@ func (w *Writer) removeOwn(name string) error {
 
 // Begin starts the backup afresh, from an encoded Plan.
 func (w *Writer) Begin(plan []byte) error {
-	w.Contents, w.manifest = Contents{}, manifest{}
-	if err := w.trim(); err != nil {
-		return err
-	}
+	w.Contents, w.manifest, w.trimmed = Contents{}, manifest{}, false
 	return w.write(append([]byte{piecePlan}, plan...))
 }
 
@@ -152,6 +155,11 @@ func (w *Writer) AddZnodes(chunk []byte) error { return w.write(append([]byte{pi
 // AddPage adds the encoded next page of a part.
 func (w *Writer) AddPage(part int, page []byte) error {
 	return w.write(append(binary.AppendUvarint([]byte{piecePage}, uint64(part)), page...))
+}
+
+// AddSchema adds an encoded Schema, after the last page.
+func (w *Writer) AddSchema(schema []byte) error {
+	return w.write(append([]byte{pieceSchema}, schema...))
 }
 
 func (w *Writer) write(piece []byte) error {
@@ -169,6 +177,9 @@ func (w *Writer) write(piece []byte) error {
 }
 
 func (w *Writer) store(piece []byte) error {
+	if err := w.trim(); err != nil {
+		return err
+	}
 	m := &w.manifest
 	if len(m.Sizes) == 0 || m.Sizes[len(m.Sizes)-1] >= w.FileSize {
 		if err := w.nextFile(dataName(len(m.Sizes))); err != nil {
@@ -203,8 +214,11 @@ func (w *Writer) closeFile() error {
 
 // Finish makes the backup durable, and only then marks it as finished.
 func (w *Writer) Finish() error {
-	if w.failure != nil || !w.complete() {
+	if w.failure != nil || w.Schema == nil {
 		return cmp.Or(w.failure, errors.New("the backup is not complete"))
+	}
+	if err := w.trim(); err != nil {
+		return err
 	}
 	if err := w.nextFile(draftName); err != nil {
 		return err

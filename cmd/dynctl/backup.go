@@ -60,7 +60,7 @@ func (a *app) withBackup(verb string, options *backups.Options, do func() (backu
 	if progress.End(); err != nil {
 		return err
 	}
-	for _, name := range s.Emptied {
+	for _, name := range s.Dropped {
 		a.warn(name + " was dropped or truncated while the backup ran, wholly or by a family; that data is not in the backup")
 	}
 	return a.print(s, func(w io.Writer) {

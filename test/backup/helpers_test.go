@@ -80,11 +80,12 @@ func pieces(t *testing.T, dir string) (all []archive.Piece, contents *archive.Co
 func restoreSome(t *testing.T, n *sim.Node, dir string, pages int) {
 	t.Helper()
 	all, contents := pieces(t, dir)
-	require.NoError(t, n.Client.BeginRestore(t.Context(), &archive.Restore{Plan: *contents.Plan, Ended: contents.Ended}))
+	require.NoError(t, n.Client.BeginRestore(t.Context(), contents.Restore()))
 	for _, p := range all {
 		if len(p.Records) > 0 && pages > 0 {
 			pages--
-			require.NoError(t, n.Client.RestoreRecords(t.Context(), contents.Plan.ID, archive.Batch{Family: contents.Parts[p.Part].Family, Records: p.Records}))
+			family, _ := contents.Schema.Family(contents.Parts[p.Part])
+			require.NoError(t, n.Client.RestoreRecords(t.Context(), contents.Plan.ID, archive.Batch{Family: family, Records: p.Records}))
 		}
 	}
 }

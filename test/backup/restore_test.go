@@ -247,7 +247,7 @@ func TestOnlyAnEmptyClusterIsFilled(t *testing.T) {
 
 		all, contents := pieces(t, dir)
 		require.ErrorContains(t, db.RestoreZnodes(ctx, contents.Plan.ID, all[1].Znodes), "not restoring", "a late request")
-		require.NoError(t, db.EndRestore(ctx, &archive.Restore{Plan: *contents.Plan}), "a repeated one")
+		require.NoError(t, db.EndRestore(ctx, contents.Restore()), "a repeated one")
 	})
 }
 

@@ -67,7 +67,7 @@ func TestABackupGoesOnOnlyWithItsOwnCluster(t *testing.T) {
 	})
 }
 
-func TestWhatIsDroppedDuringABackupIsEmptyInItAndNamed(t *testing.T) {
+func TestWhatIsDroppedDuringABackupIsLeftOutAndNamed(t *testing.T) {
 	dir := t.TempDir()
 	sim.Run(t, sim.Options{Nodes: 1}, func(t *testing.T, c *sim.Cluster) {
 		n, ctx := c.Nodes[0], t.Context()
@@ -76,25 +76,46 @@ func TestWhatIsDroppedDuringABackupIsEmptyInItAndNamed(t *testing.T) {
 			fillRows(t, n, table, 0, 10)
 		}
 		putMany(t, n, "bucket", 100)
-		takeSome(t, n, dir, func(p archive.Part) bool { return p.Family == 0 && p.Start == nil })
+		takeSome(t, n, dir, func(p archive.Part) bool { return p.Shelf == p.Layout.Shelves[0] && p.Start == nil })
 
-		_, err := n.Client.AlterTable(ctx, "altered", wire.TableChange{DropFamilies: []string{"b"}})
+		_, err := n.Client.AlterTable(ctx, "altered", wire.TableChange{DropFamilies: []string{"a"}})
 		require.NoError(t, err)
 		require.NoError(t, n.Client.DropTable(ctx, "dropped"))
 		require.NoError(t, n.Client.TruncateTable(ctx, "truncated"))
 		require.NoError(t, n.Client.DropBucket(ctx, "bucket"))
 		summary := take(t, n, dir)
-		require.ElementsMatch(t, []string{`bucket "bucket"`, `table "altered"`, `table "dropped"`, `table "truncated"`}, summary.Emptied)
+		require.ElementsMatch(t, []string{`bucket "bucket"`, `table "altered"`, `table "dropped"`, `table "truncated"`}, summary.Dropped)
 		require.EqualValues(t, 10+20, summary.Records)
 	})
 	later(t, sim.Options{Nodes: 1}, func(t *testing.T, c *sim.Cluster) {
 		n := c.Nodes[0]
 		restore(t, n, dir)
 		require.Empty(t, keys(t, n, "bucket"))
-		require.Empty(t, rows(t, n, "dropped"))
+		_, err := n.Client.Table(t.Context(), "dropped")
+		require.ErrorIs(t, err, client.ErrNotFound)
 		require.Empty(t, rows(t, n, "truncated"), "not even the family that had been read")
 		require.Len(t, rows(t, n, "altered")[9].Cells, 1)
+		require.Equal(t, "b", string(rows(t, n, "altered")[9].Cells[0].Value))
 		require.Len(t, rows(t, n, "kept")[9].Cells, 2)
+	})
+}
+
+func TestAColumnThatIsAddedDuringABackupKeepsItsValuesToItself(t *testing.T) {
+	dir := t.TempDir()
+	sim.Run(t, sim.Options{Nodes: 1}, func(t *testing.T, c *sim.Cluster) {
+		n := c.Nodes[0]
+		cql(t, c, n, cqlQuorum, "CREATE KEYSPACE a WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}")
+		cql(t, c, n, cqlQuorum, "CREATE TABLE a.t (k int PRIMARY KEY)")
+		takeSome(t, n, dir, func(archive.Part) bool { return false })
+		cql(t, c, n, cqlQuorum, "ALTER TABLE a.t ADD first text")
+		cql(t, c, n, cqlQuorum, "INSERT INTO a.t (k, first) VALUES (1, 'value')")
+		take(t, n, dir)
+	})
+	later(t, sim.Options{Nodes: 1}, func(t *testing.T, c *sim.Cluster) {
+		n := c.Nodes[0]
+		restore(t, n, dir)
+		cql(t, c, n, cqlQuorum, "ALTER TABLE a.t ADD second text")
+		require.Equal(t, [][][]byte{{[]byte("value"), nil}}, cql(t, c, n, cqlQuorum, "SELECT first, second FROM a.t").Rows)
 	})
 }
 
@@ -173,7 +194,7 @@ func TestALoggedBatchThatIsHalfAppliedIsCompletedAfterARestore(t *testing.T) {
 		require.Less(t, int(take(t, first, dir).Records), inserts, "the batch was applied too soon")
 
 		all, contents := pieces(t, dir)
-		pages := slices.DeleteFunc(all, func(p archive.Piece) bool { return p.Clock == 0 })
+		pages := slices.DeleteFunc(all, func(p archive.Piece) bool { return len(p.Records) == 0 })
 		firstOther := slices.IndexFunc(pages, func(p archive.Piece) bool { return !contents.Parts[p.Part].First })
 		require.Positive(t, firstOther)
 		require.False(t, slices.ContainsFunc(pages[firstOther:], func(p archive.Piece) bool { return contents.Parts[p.Part].First }))

@@ -37,6 +37,7 @@ var httpTable = [][2]string{
 
 	{"GET /v1/backup", "admin everything"},
 	{"POST /v1/backup/pages x", "admin everything"},
+	{"GET /v1/backup/schema", "admin everything"},
 	{"POST /v1/restore/begin x", "admin everything"},
 	{"POST /v1/restore/znodes/1 x", "admin everything"},
 	{"POST /v1/restore/records/1 x", "admin everything"},

@@ -2,7 +2,7 @@ paths:
   /v1/backup:
     get:
       operationId: beginBackup
-      summary: The plan of a new backup, with schema and users, and then the znodes
+      summary: The plan of a new backup, and then the znodes
       description: The routes of backup and restore speak a binary, versioned format that is meant for dynctl. They need admin on all.
       responses:
         "200": {$ref: "#/components/responses/BackupPiece"}
@@ -12,6 +12,13 @@ paths:
       operationId: readBackupPage
       summary: The next records of one part of a plan
       requestBody: {$ref: "#/components/requestBodies/BackupPiece"}
+      responses:
+        "200": {$ref: "#/components/responses/BackupPiece"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/backup/schema:
+    get:
+      operationId: readBackupSchema
+      summary: The schema and the users, which end a backup
       responses:
         "200": {$ref: "#/components/responses/BackupPiece"}
         default: {$ref: "#/components/responses/Error"}

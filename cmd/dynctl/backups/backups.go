@@ -29,27 +29,29 @@ type Summary struct {
 	Znodes  int       `json:"znodes"`
 	Records int64     `json:"records"`
 	Bytes   int64     `json:"bytes"` // in the records, before compression
-	// Emptied names what was dropped or truncated while the backup ran.
-	Emptied []string `json:"emptied,omitempty"`
+	// Dropped names what was dropped or truncated while the backup ran.
+	Dropped []string `json:"dropped,omitempty"`
 }
 
 func summarize(c *archive.Contents) Summary {
-	s := Summary{Cluster: c.Plan.Cluster.String(), Began: c.Plan.Began.Wall(), Ended: c.Ended.Wall(), Znodes: c.Znodes}
+	s := Summary{Cluster: c.Plan.Cluster.String(), Began: c.Plan.Began.Wall(), Ended: c.Schema.Ended.Wall(), Znodes: c.Znodes}
 	s.Records, s.Bytes = c.Size()
 	for _, space := range c.Plan.Spaces {
-		switch {
-		case space.Name.Kind() == record.KindBucket:
+		if space.Name.Kind() == record.KindBucket {
 			s.Buckets++
-		case !space.First: // which is the cluster's own
+		}
+	}
+	for _, space := range c.Schema.Spaces {
+		if space.Name.Kind() == record.KindTable && !space.First { // which is the cluster's own
 			s.Tables++
 		}
 	}
-	for i, part := range c.Parts {
-		if c.Dropped(i) && !part.First {
-			s.Emptied = append(s.Emptied, archive.Describe(part.Name))
+	for _, part := range c.Parts {
+		if _, kept := c.Schema.Family(part); !kept && !part.First {
+			s.Dropped = append(s.Dropped, archive.Describe(part.Name))
 		}
 	}
-	s.Emptied = slices.Compact(s.Emptied)
+	s.Dropped = slices.Compact(s.Dropped)
 	return s
 }
 

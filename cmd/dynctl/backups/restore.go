@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,9 +19,7 @@ func Restore(ctx context.Context, c *client.Client, dir string, o Options) (Summ
 	if err != nil {
 		return Summary{}, fmt.Errorf("%s cannot be restored, and nothing was written: %w", dir, err)
 	}
-	restore := &archive.Restore{Plan: *contents.Plan, Ended: contents.Ended}
-	restore.Plan.Spaces = slices.DeleteFunc(slices.Clone(restore.Plan.Spaces), func(s archive.Space) bool { return !s.Declared })
-	sender := newSender(o)
+	restore, sender := contents.Restore(), newSender(o)
 	if err := sender.do(ctx, func() error { return c.BeginRestore(ctx, restore) }); err != nil {
 		return Summary{}, err
 	}
@@ -31,7 +28,7 @@ func Restore(ctx context.Context, c *client.Client, dir string, o Options) (Summ
 		err = sender.do(ctx, func() error { return c.EndRestore(ctx, restore) })
 	}
 	if err != nil {
-		return Summary{}, fmt.Errorf("the restore is unfinished; run the same command again: %w", err)
+		return Summary{}, fmt.Errorf("the restore is unfinished; run the same command again: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	return summarize(contents), nil
 }
@@ -48,9 +45,11 @@ func fill(ctx context.Context, c *client.Client, dir string, contents *archive.C
 			return errReplaced
 		case p.Znodes != nil:
 			return sender.do(ctx, func() error { return c.RestoreZnodes(ctx, id, p.Znodes) })
-		case len(p.Records) > 0 && !contents.Dropped(p.Part):
-			batch := archive.Batch{Family: contents.Parts[p.Part].Family, Records: p.Records}
-			writers.Go(func() error { return sender.do(ctx, func() error { return c.RestoreRecords(ctx, id, batch) }) })
+		case len(p.Records) > 0:
+			if family, kept := contents.Schema.Family(contents.Parts[p.Part]); kept {
+				batch := archive.Batch{Family: family, Records: p.Records}
+				writers.Go(func() error { return sender.do(ctx, func() error { return c.RestoreRecords(ctx, id, batch) }) })
+			}
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"dynring/backup/archive"
 	"dynring/client"
 	"dynring/cmd/dynctl/bulk"
-	"dynring/record"
 	"dynring/ring"
 )
 
@@ -34,7 +34,7 @@ func Take(ctx context.Context, c *client.Client, dir string, o Options) (_ Summa
 		return Summary{}, err
 	}
 	if err := t.readAll(ctx); err != nil {
-		return Summary{}, fmt.Errorf("the backup is unfinished, and the same command goes on with it: %w", err)
+		return Summary{}, fmt.Errorf("the backup is unfinished, and the same command goes on with it: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	return summarize(&w.Contents), nil
 }
@@ -62,8 +62,10 @@ func (t *taker) readAll(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := t.checkOtherFamilies(ctx); err != nil {
-		return err
+	if t.w.Schema == nil {
+		if err := t.add(ctx, func() ([]byte, error) { return t.client.BackupSchema(ctx) }, t.w.AddSchema); err != nil {
+			return err
+		}
 	}
 	return t.w.Finish()
 }
@@ -81,16 +83,22 @@ func (t *taker) readPart(ctx context.Context, part int) error {
 		t.progress.Add(steps - shown)
 		shown = steps
 
-		page, err := t.fetch(ctx, request)
-		if err == nil {
-			t.mu.Lock()
-			err = t.w.AddPage(part, page)
-			t.mu.Unlock()
-		}
-		if err != nil {
+		fetch := func() ([]byte, error) { return t.client.BackupPage(ctx, request) }
+		if err := t.add(ctx, fetch, func(page []byte) error { return t.w.AddPage(part, page) }); err != nil {
 			return err
 		}
 	}
+}
+
+// add fetches a piece and writes it.
+func (t *taker) add(ctx context.Context, fetch func() ([]byte, error), write func([]byte) error) error {
+	var piece []byte
+	if err := t.sender.do(ctx, func() (err error) { piece, err = fetch(); return err }); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return write(piece)
 }
 
 // stepsTo says how far into a part a position is. Only hashes are spread evenly enough to tell.
@@ -103,39 +111,4 @@ func stepsTo(p archive.Part, position []byte) int {
 		end = ring.TokenOf(p.End).Cell()
 	}
 	return stepsInPart * (ring.TokenOf(position).Cell() - start) / (end - start)
-}
-
-func (t *taker) fetch(ctx context.Context, request archive.PageRequest) (page []byte, err error) {
-	err = t.sender.do(ctx, func() error {
-		page, err = t.client.BackupPage(ctx, request)
-		return err
-	})
-	return page, err
-}
-
-// checkOtherFamilies finds those that were read to their end before their table was truncated
-// or dropped, so that its rows do not come back in part.
-func (t *taker) checkOtherFamilies(ctx context.Context) error {
-	struck := map[record.Space]bool{}
-	for i, part := range t.w.Parts {
-		struck[part.Name] = struck[part.Name] || t.w.Dropped(i)
-	}
-	for i, part := range t.w.Parts {
-		if !struck[part.Name] || part.Start != nil || t.w.Dropped(i) {
-			continue
-		}
-		request, _ := t.w.Rest(i)
-		encoded, err := t.fetch(ctx, request)
-		if err != nil {
-			return err
-		}
-		page, err := archive.DecodePage(encoded)
-		if err == nil && page.Dropped {
-			err = t.w.AddPage(i, encoded)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
