@@ -67,7 +67,7 @@ func (c *Cluster) tryForming() error {
 		switch {
 		case len(seed.Nodes) != 1 && seed.Err != nil:
 			cause := strings.TrimPrefix(strings.Join(strings.Fields(seed.Err.Error()), " "), "1 error occurred: * ") // memberlist's list
-			return waitf("%s does not answer, or has another cluster secret: %s", seed.Address, cause)
+			return waitf("the gossip port %s does not answer, or has another cluster secret: %s", seed.Address, cause)
 		case len(seed.Nodes) != 1:
 			return waitf("%s has not answered under that address yet; --join must name what each node advertises", seed.Address)
 		case seed.Nodes[0].Seeds != self.Seeds:

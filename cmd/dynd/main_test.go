@@ -9,14 +9,15 @@ import (
 
 func TestTheCommandLineAnswersWithoutStartingANode(t *testing.T) {
 	for line, answer := range map[string]string{
-		"--version":              "dynd version ",
-		"__complete dev --no":    "--nodes",
-		"__complete --data":      "--data-dir",
-		"deev":                   `unknown command "deev"; dynd has completion, dev, recover`,
-		"--join a b":             "commas",
-		"--listen localhost":     "--advertise",
-		"--memory 1B dev":        "--memory must be",
-		"--config /missing.yaml": "/missing.yaml: no such file",
+		"--version":                     "dynd version ",
+		"__complete dev --no":           "--nodes",
+		"__complete --data":             "--data-dir",
+		"deev":                          `unknown command "deev"; dynd has completion, dev, recover`,
+		"recover --lost b --data-dir .": "no node's data folder",
+		"--join a b":                    "commas",
+		"--listen localhost":            "--advertise",
+		"--memory 1B dev":               "--memory must be",
+		"--config /missing.yaml":        "/missing.yaml: no such file",
 	} {
 		var printed strings.Builder
 		cmd := newCommand()

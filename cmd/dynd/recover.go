@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,8 +32,8 @@ It becomes the only voter, and the lost nodes are removed and can never return.`
 			if len(lost) == 0 {
 				return misuseError{errors.New("--lost must name the nodes that are gone")}
 			}
-			if _, err := os.Stat(s.node.DataDir); err != nil {
-				return fmt.Errorf("--data-dir: %w", err)
+			if !holdsNode(s.node.DataDir) { // opening it would leave files there
+				return fmt.Errorf("%s is no node's data folder, or cannot be read; run this on a surviving node, as its user and with its --data-dir", s.node.DataDir)
 			}
 			out := cmd.ErrOrStderr()
 			confirm := func(plan status.Removal) error { return confirmRecovery(plan, lost, yes, cmd.InOrStdin(), out) }
