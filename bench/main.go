@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"dynring/test/crowd"
 	"dynring/test/harness"
 )
 
@@ -48,6 +49,12 @@ var suites = []suite{
 	{"coordination/scale", "a million znodes and 5,000 sessions during snapshots, beside ZooKeeper", (*bench).scale},
 	{"coordination/http", "locks and configuration", (*bench).coordinationOverHTTP},
 	{"coordination/endure", "elections during -endure of full load", (*bench).endurance},
+	{"overload/clients", "ten times the clients that saturate a node, under a cap of 1 GiB", overload((*overloaded).manyClients)},
+	{"overload/large", "the same, with the largest values", overload((*overloaded).largeValues)},
+	{"overload/idle", "working clients beside 10,000 idle connections on each port", overload(flooded(crowd.Idle))},
+	{"overload/dribbling", "beside 10,000 that dribble on each port", overload(flooded(crowd.Dribbling))},
+	{"overload/deaf", "beside 1,000 on each client port that do not read their large replies", overload((*overloaded).deaf)},
+	{"overload/limits", "beside requests that are too large, and with a full znode tree", overload((*overloaded).pastLimits)},
 	{"cql/batch", "the yardstick and YCSB A to E, beside Cassandra syncing each write", (*bench).besideSyncingCassandra},
 	{"cql/periodic", "the same, beside Cassandra syncing every 10 s, as is its default", (*bench).besideDefaultCassandra},
 }
@@ -74,6 +81,7 @@ type bench struct {
 }
 
 func main() {
+	holdFloodIfAsked(os.Args[1:])
 	b := &bench{out: os.Stdout, only: regexp.MustCompile(""), prepared: map[preparation]bool{}}
 	flag.StringVar(&b.yardstick, "yardstick", "../shared/yardstick", "`folder` of the load generator and its peers")
 	flag.IntVar(&b.rounds, "rounds", 3, "runs of each measurement; the median counts")
@@ -86,7 +94,7 @@ func main() {
 	flag.IntVar(&b.repairKeys, "repair-keys", 100_000, "distinct keys of the repair and space suites")
 	flag.IntVar(&b.dataKeys, "data-keys", 10_000_000, "distinct keys of shapes/data")
 	flag.StringVar(&b.dataFolder, "data", "", "`folder` in which shapes/data keeps its clusters for the next run")
-	flag.TextVar(b.only, "only", b.only, "measure only the rows of shapes that match this `regexp`")
+	flag.TextVar(b.only, "only", b.only, "measure only the rows of shapes and overload/large that match this `regexp`")
 	flag.StringVar(&b.chart, "chart", "", "SVG `file` to draw shapes/keys in")
 	flag.StringVar(&b.profiles, "profiles", "", "`folder` for the CPU profiles of the nodes under each row of shapes")
 	flag.StringVar(&b.dyndFlags, "dynd", "", "more `flags` for every dynd")
