@@ -5,10 +5,13 @@ import (
 	"bytes"
 	"io"
 	"log/slog"
+	"math"
 	"net"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -123,6 +126,19 @@ func TestReceiveTakesMemoryAsBytesArrive(t *testing.T) {
 		lease.Release()
 		require.Zero(t, budget.Used())
 	}
+}
+
+func TestThereIsRoomForAnyResultUnlessOthersAreBeingRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := &Budget{Limit: 100}
+		ctx, first, second := WithBudget(t.Context(), budget), Lease{Budget: budget}, Lease{Budget: budget}
+		require.True(t, first.Grow(70))
+		require.Equal(t, math.MaxInt, Room(ctx))
+		require.False(t, second.Grow(70))
+		require.Equal(t, 30, Room(ctx))
+		time.Sleep(crowdedFor)
+		require.Equal(t, math.MaxInt, Room(ctx))
+	})
 }
 
 func TestLargeLeasesLeaveRoomForSmallOnes(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"sync/atomic"
+	"time"
 )
 
 const (
@@ -18,9 +19,10 @@ var ErrSpent = errors.New("the memory for requests is in use")
 
 // Budget counts bytes in memory.
 type Budget struct {
-	Limit int64
-	Spare int64 // the part of Limit that is kept for small leases, so that large ones never crowd them out
-	used  atomic.Int64
+	Limit   int64
+	Spare   int64 // the part of Limit that is kept for small leases, so that large ones never crowd them out
+	used    atomic.Int64
+	refused atomic.Pointer[time.Time] // a lease, if that was lately
 }
 
 // Used returns the bytes counted now.
@@ -53,6 +55,7 @@ func (l *Lease) Fits(n int) bool { return l.allows(l.Budget.Used()+int64(n), n) 
 func (l *Lease) Grow(n int) bool {
 	if !l.allows(l.Budget.used.Add(int64(n)), n) {
 		l.Budget.Add(-n)
+		l.Budget.refused.Store(new(time.Now()))
 		return false
 	}
 	l.held += int64(n)

@@ -114,8 +114,12 @@ func (j job) work(c *crowd.Client, value []byte, end time.Time) (t tally) {
 			t.useful++
 		}
 		if err != nil {
-			hangUp(c)
-			c = nil
+			if c != nil && j.Protocol == crowd.CQL && errors.Is(err, crowd.ErrRefused) {
+				c.Flush() // as its drivers do
+			} else {
+				hangUp(c)
+				c = nil
+			}
 			time.Sleep(min(clientPause/2+rand.N(clientPause), time.Until(end)))
 		}
 	}
@@ -179,7 +183,7 @@ func startFlood(f crowd.Flood) (stop func(), err error) {
 		return stop, err
 	}
 	cmd := harness.Command(self, floodArgument, f.Port, f.Address, string(f.Manner), strconv.Itoa(f.Count))
-	cmd.Stderr = os.Stderr
+	cmd.Stderr, cmd.Env = os.Stderr, append(cmd.Env, "GOMAXPROCS=1") // or its idle threads spin on the nodes' cores
 	input, noInput := cmd.StdinPipe()
 	output, noOutput := cmd.StdoutPipe()
 	if err := errors.Join(noInput, noOutput, cmd.Start()); err != nil {

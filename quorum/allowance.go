@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"dynring/admit"
 	"dynring/storage"
 )
 
@@ -73,7 +74,7 @@ func (e *Engine) ReadShare() int { return e.reads.share(e.reads.rounds.Load() + 
 // gather is gatherOnce within the node's memory for reads.
 func (r *request) gather(b, least ballot, ask question) ([]answer, error) {
 	defer r.reads.rounds.Add(-1)
-	r.allowed = allowance(min(bits.Len(uint(r.reads.share(r.reads.rounds.Add(1))))-1, 31))
+	r.allowed = allowance(min(bits.Len(uint(min(r.reads.share(r.reads.rounds.Add(1)), r.room())))-1, 31))
 	answers, err := r.gatherOnce(b, least, ask, r.spareDelay())
 	for err != nil {
 		large, ok := errors.AsType[storage.LargeError](err)
@@ -81,8 +82,12 @@ func (r *request) gather(b, least ballot, ask question) ([]answer, error) {
 			break
 		}
 		weight := min(int64(large.Size), r.reads.size)
-		if err := r.awaitMemory(weight); err != nil {
-			return nil, err
+		if large.Size > r.room() || !r.awaitMemory(weight) {
+			return nil, errReadMemory
+		}
+		if large.Size > r.room() { // Those before it have taken what there was.
+			r.reads.large.Release(weight)
+			return nil, errReadMemory
 		}
 		if r.allowed = allowance(bits.Len(uint(large.Size))); large.Size > storage.MaxStateSize {
 			r.allowed = 0 // The size is damaged, as reading the record will show.
@@ -93,17 +98,22 @@ func (r *request) gather(b, least ballot, ask question) ([]answer, error) {
 	return answers, err
 }
 
-func (r *request) awaitMemory(weight int64) error {
+// room returns the size of the largest record that the client's port could send on.
+func (r *request) room() int {
+	if r.writing {
+		return math.MaxInt
+	}
+	return max(admit.Room(r.ctx), leastAllowance)
+}
+
+func (r *request) awaitMemory(weight int64) bool {
 	m := &r.reads
 	defer m.queued.Add(-1)
 	defer m.queuedBytes.Add(-weight)
 	if count, bytes := m.queued.Add(1), m.queuedBytes.Add(weight); count > longQueue && bytes > longQueue*m.size/4 {
-		return errReadMemory
+		return false
 	}
 	ctx, cancel := context.WithDeadline(r.ctx, r.deadline.Add(-r.cfg.Timeout/2))
 	defer cancel()
-	if !m.large.TryAcquire(weight) && m.large.Acquire(ctx, weight) != nil {
-		return errReadMemory
-	}
-	return nil
+	return m.large.TryAcquire(weight) || m.large.Acquire(ctx, weight) == nil
 }

@@ -128,6 +128,7 @@ type request struct {
 	lease    Lease         // on the map that the request began under
 	m        *topology.Map // the one that it now goes by
 	allowed  allowance     // of the present round of reads
+	writing  bool          // so what it reads goes to no client
 }
 
 func (e *Engine) begin(ctx context.Context, o Options) (*request, error) {

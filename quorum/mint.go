@@ -62,6 +62,7 @@ func (e *Engine) Mint(ctx context.Context, draft Draft, o Options) (Minted, erro
 		return Minted{}, err
 	}
 	defer r.end()
+	r.writing = true
 	for {
 		if minted, err := r.mint(draft); !r.caughtUp(err) {
 			return minted, err

@@ -44,6 +44,7 @@ type Server struct {
 	port     admit.Port[*conn]
 	prepared preparedCache
 	budget   admit.Budget
+	discards discards
 	metrics  metrics
 
 	ctx      context.Context // of all requests
@@ -58,7 +59,7 @@ type Server struct {
 // Serve starts answering on listener, which it owns from then on.
 func Serve(listener net.Listener, c Config) *Server {
 	s := &Server{Config: c, work: make(chan *request)}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.ctx, s.cancel = context.WithCancel(admit.WithBudget(context.Background(), &s.budget))
 	s.budget.Limit, s.budget.Spare = c.InFlightBytes, c.InFlightBytes/4
 	s.metrics = newMetrics(c.Metrics, func() int { return len(s.port.Conns()) })
 	s.port.Serve(listener, s.newConn, (*conn).run)

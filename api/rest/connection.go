@@ -16,8 +16,8 @@ type caller struct {
 
 type callerKey struct{}
 
-func withCaller(ctx context.Context, socket net.Conn) context.Context {
-	return context.WithValue(ctx, callerKey{}, &caller{conn: admit.Of(socket)})
+func (h *Handler) withCaller(ctx context.Context, socket net.Conn) context.Context {
+	return context.WithValue(admit.WithBudget(ctx, h.budget), callerKey{}, &caller{conn: admit.Of(socket)})
 }
 
 func callerOf(r *http.Request) *caller { return r.Context().Value(callerKey{}).(*caller) }

@@ -92,7 +92,7 @@ func httpErrorOf(err error) *httpError {
 	return &httpError{http.StatusInternalServerError, wire.CodeInternal, err.Error()}
 }
 
-func (h *handler) fail(c *call, route *route, err error) {
+func (h *Handler) fail(c *call, route *route, err error) {
 	r := httpErrorOf(err)
 	routeName := "none"
 	if route != nil {

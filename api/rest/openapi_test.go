@@ -40,7 +40,7 @@ func TestOpenAPIDescribesExactlyWhatIsServed(t *testing.T) {
 	}
 
 	served := map[string][]string{}
-	for _, r := range New(Config{}).(*handler).router {
+	for _, r := range New(Config{}).(*Handler).router {
 		inputs := slices.Concat(r.params, r.headers)
 		for _, segment := range r.segments {
 			if isWildcard(segment) {

@@ -49,7 +49,8 @@ type Config struct {
 	Log           *slog.Logger
 }
 
-type handler struct {
+// Handler serves the API.
+type Handler struct {
 	router  router
 	guard   guard
 	budget  *admit.Budget
@@ -59,10 +60,10 @@ type handler struct {
 }
 
 // New returns the API's handler. Serve it with NewServer, which sets the limits that it counts on.
-func New(config Config) http.Handler {
+func New(config Config) *Handler {
 	registry := cmp.Or(config.Metrics, prometheus.NewRegistry())
 	users := cmp.Or(config.Users, auth.New(auth.Options{}))
-	h := &handler{
+	h := &Handler{
 		guard:  newGuard(users, config.Hosts),
 		budget: &admit.Budget{Limit: cmp.Or(config.InFlightBytes, defaultInFlightBytes)},
 		log:    cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
@@ -93,14 +94,14 @@ func New(config Config) http.Handler {
 }
 
 // NewServer returns an HTTP/1.1 server for the handler. For HTTPS, serve it on a TLS listener.
-func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
+func NewServer(handler *Handler, log *slog.Logger) *http.Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	// There is no WriteTimeout, which would cut off a request that waits on purpose.
 	// Large bodies move their own deadlines as they make progress.
 	return endWaitsAtShutdown(&http.Server{
 		Handler:        handler,
-		ConnContext:    withCaller,
+		ConnContext:    handler.withCaller,
 		ConnState:      meterHeaders,
 		Protocols:      &protocols,
 		ReadTimeout:    stallTimeout,
@@ -110,7 +111,7 @@ func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 	})
 }
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	c := h.calls.Get().(*call)
 	c.exchange = exchange{w: w, r: r, caller: callerOf(r), lease: lease{admit.Lease{Budget: h.budget}}}
@@ -129,7 +130,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit finds the request's route, and refuses what must not reach it.
-func (h *handler) admit(c *call) (*route, error) {
+func (h *Handler) admit(c *call) (*route, error) {
 	route, noRoute := h.router.find(c)
 	if err := h.guard.check(c, route != nil && route.public); err != nil {
 		return route, err

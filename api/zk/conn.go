@@ -145,7 +145,11 @@ func (c *conn) readFrame() ([]byte, error) {
 	if c.session == nil {
 		keep = min(size, maxStrangerBytes)
 	}
-	frame, err := c.frame.Receive(c.in, keep, make([]byte, min(keep, freeFrameBytes)))
+	free := keep
+	if keep > freeFrameBytes {
+		free = smallBufferBytes
+	}
+	frame, err := c.frame.Receive(c.in, keep, make([]byte, free))
 	if err != nil {
 		return nil, err
 	}

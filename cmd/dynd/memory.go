@@ -14,12 +14,12 @@ func limitMemory(ctx context.Context, bytes int64) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	for tick := time.Tick(time.Second); ; {
-		// The znode tree is all in memory. Once it outgrows the limit, holding on to that
-		// would only keep the collector running.
+		// A full znode tree and many connections can outgrow the limit together. Holding on
+		// to it then would only keep the collector running.
 		metrics.Read(live)
-		debug.SetMemoryLimit(max(bytes-bytes/10, int64(live[0].Value.Uint64())*4/3+32<<20))
+		debug.SetMemoryLimit(max(bytes-bytes/10, int64(live[0].Value.Uint64()+live[1].Value.Uint64())*3/2+32<<20))
 		select {
 		case <-tick:
 		case <-ctx.Done():

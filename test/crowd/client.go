@@ -41,6 +41,7 @@ type Client struct {
 	net.Conn
 	in       *bufio.Reader
 	patience time.Duration
+	sending  sync.WaitGroup // the rest of a request that has had its answer
 }
 
 // Dial connects, and gives up on this and on each request after patience.
@@ -49,7 +50,7 @@ func (p *Protocol) Dial(address string, patience time.Duration) (*Client, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{p, socket, bufio.NewReader(socket), patience}
+	c := &Client{Protocol: p, Conn: socket, in: bufio.NewReader(socket), patience: patience}
 	if err := p.greet(c); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -80,29 +81,21 @@ func (c *Client) do(request net.Buffers) error {
 }
 
 func (c *Client) call(request net.Buffers) (int, error) {
+	c.Flush()
 	if err := c.SetDeadline(time.Now().Add(c.patience)); err != nil {
 		return 0, err
 	}
 	if len(slices.MaxFunc(request, func(a, b []byte) int { return len(a) - len(b) })) > 64<<10 {
-		return c.callListening(request)
-	}
-	if _, err := request.WriteTo(c.Conn); err != nil {
+		// A refusal may come before all is sent. If the write fails, so does this read or the next.
+		c.sending.Go(func() { _, _ = request.WriteTo(c.Conn) })
+	} else if _, err := request.WriteTo(c.Conn); err != nil {
 		return 0, err
 	}
 	return c.receive(c)
 }
 
-// callListening hears a refusal that comes before a large request has been sent, and then hangs up.
-func (c *Client) callListening(request net.Buffers) (int, error) {
-	var sending sync.WaitGroup
-	defer sending.Wait()
-	sending.Go(func() { _, _ = request.WriteTo(c.Conn) }) // If it fails, so does the read.
-	size, err := c.receive(c)
-	if err != nil {
-		_ = c.Close()
-	}
-	return size, err
-}
+// Flush returns once all of the last request has been sent, or cannot be.
+func (c *Client) Flush() { c.sending.Wait() }
 
 var scratch = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
