@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,7 +36,7 @@ func TestLargeReadsTakeTurnsAndTheSurplusIsRefused(t *testing.T) {
 					return
 				}
 				defer response.Body.Close()
-				if response.StatusCode == 429 {
+				if response.StatusCode == http.StatusTooManyRequests {
 					refused.Add(1)
 				} else if assert.EqualValues(t, len(value), response.ContentLength) {
 					served.Add(1)

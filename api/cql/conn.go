@@ -176,7 +176,7 @@ func (c *conn) skip(size int64) bool {
 	if size == 0 {
 		return true
 	}
-	c.server.discards.await(size)
+	c.server.discards.Await(size)
 	defer c.endPace()
 	_, err := io.CopyN(io.Discard, c.paced(), size)
 	return err == nil

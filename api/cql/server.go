@@ -44,7 +44,7 @@ type Server struct {
 	port     admit.Port[*conn]
 	prepared preparedCache
 	budget   admit.Budget
-	discards discards
+	discards admit.Discards
 	metrics  metrics
 
 	ctx      context.Context // of all requests

@@ -20,6 +20,8 @@ const (
 	// A client has stallTimeout to move each stride of a body, in either direction.
 	stride       = 64 << 10
 	stallTimeout = 10 * time.Second
+	// maxDiscarded is the largest body that is still read after it has been refused.
+	maxDiscarded = 64 << 20
 )
 
 var pace = admit.Pace{Stride: stride, Timeout: stallTimeout}
@@ -106,6 +108,20 @@ func (c *call) readChunked(limit int) ([]byte, error) {
 		case err != nil:
 			return nil, brokenBody(len(body), err)
 		}
+	}
+}
+
+// discardBody follows a refusal. A client that is still sending when the connection closes sees
+// only a reset, and cannot know that nothing was written.
+func (c *call) discardBody(turns *admit.Discards) {
+	size := c.r.ContentLength
+	if c.bodyRead || size <= smallBody || size > maxDiscarded || c.header("Expect") != "" {
+		return
+	}
+	c.lease.Release()
+	if http.NewResponseController(c.w).Flush() == nil {
+		turns.Await(size)
+		_, _ = io.Copy(io.Discard, c.pacedBody()) // The client has its answer, and may hang up.
 	}
 }
 

@@ -1,8 +1,11 @@
 package rest
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"net/netip"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -11,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dynring/kv"
+	"dynring/transport/memnet"
 )
 
 func chunked(body string) string {
@@ -40,6 +44,23 @@ func TestAnOversizedBodyIsRefusedUnread(t *testing.T) {
 		require.Equal(t, 413, s.receive(s.open(chunked(strings.Repeat("v", kv.MaxValueSize+1))), "PUT").status)
 		require.Zero(t, time.Since(start))
 		require.Empty(t, store.seen())
+	})
+}
+
+func TestAClientThatSendsAllBeforeItReadsGetsItsRefusal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		at := netip.MustParseAddrPort("127.0.0.1:7070")
+		host := memnet.New(1, memnet.Route{}).Host(at.Addr())
+		listener, err := host.Listen(at)
+		require.NoError(t, err)
+		_, drain := Serve(NewServer(New(Config{KV: holding()}), slog.New(slog.DiscardHandler)), listener)
+		conn, err := host.Dial(t.Context(), at.String())
+		require.NoError(t, err)
+		_, err = io.WriteString(conn, head("PUT", "/v1/kv/b/k", length(kv.MaxValueSize+1))+strings.Repeat("v", kv.MaxValueSize+1))
+		require.NoError(t, err)
+		reply, _ := io.ReadAll(conn)
+		require.Contains(t, string(reply), "too_large")
+		require.NoError(t, errors.Join(conn.Close(), drain(t.Context())))
 	})
 }
 

@@ -110,4 +110,7 @@ func (h *Handler) fail(c *call, route *route, err error) {
 		c.w.Header().Set("Connection", "close")
 	}
 	_ = c.replyJSON(r.status, wire.ErrorReply{Error: r.body()}) // two strings always encode
+	if r.status == http.StatusRequestEntityTooLarge || r.status == http.StatusTooManyRequests {
+		c.discardBody(&h.discards)
+	}
 }

@@ -18,7 +18,7 @@ func login(userAndPassword string) string {
 func TestOnlyTheHealthRoutesNeedNoLogin(t *testing.T) {
 	config := Config{KV: holding("v"), Users: auth.New(auth.Options{AdminPassword: "open:sesame"})}
 	s := serve(t, config)
-	for _, r := range New(config).(*Handler).router {
+	for _, r := range New(config).router {
 		want := 401
 		if r.pattern == "/healthz" || r.pattern == "/readyz" {
 			want = 200

@@ -40,7 +40,7 @@ func TestOpenAPIDescribesExactlyWhatIsServed(t *testing.T) {
 	}
 
 	served := map[string][]string{}
-	for _, r := range New(Config{}).(*Handler).router {
+	for _, r := range New(Config{}).router {
 		inputs := slices.Concat(r.params, r.headers)
 		for _, segment := range r.segments {
 			if isWildcard(segment) {

@@ -51,12 +51,13 @@ type Config struct {
 
 // Handler serves the API.
 type Handler struct {
-	router  router
-	guard   guard
-	budget  *admit.Budget
-	metrics metrics
-	log     *slog.Logger
-	calls   sync.Pool
+	router   router
+	guard    guard
+	budget   *admit.Budget
+	discards admit.Discards
+	metrics  metrics
+	log      *slog.Logger
+	calls    sync.Pool
 }
 
 // New returns the API's handler. Serve it with NewServer, which sets the limits that it counts on.

@@ -67,7 +67,10 @@ func (f Flood) Start() (stop func(), err error) {
 					}
 				}
 			})
-			return err
+			if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+				return err
+			}
+			return nil // The node is free to hang up on a flood.
 		})
 	}
 	stop = func() { cancel(); holding.Wait(); redial.Stop() }
