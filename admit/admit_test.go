@@ -144,9 +144,10 @@ func TestThereIsRoomForAnyResultUnlessOthersAreBeingRefused(t *testing.T) {
 func TestLargeLeasesLeaveRoomForSmallOnes(t *testing.T) {
 	budget := &Budget{Limit: 4 * Small, Spare: Small}
 	alone, large, small := Lease{Budget: budget}, Lease{Budget: budget}, Lease{Budget: budget}
-	require.True(t, alone.Grow(5*Small))
+	require.True(t, small.Grow(1) && alone.Grow(5*Small))
 	require.False(t, small.Grow(1))
 	alone.Release()
+	small.Release()
 	require.True(t, large.Grow(3*Small))
 	_, err := alone.Receive(iotest.ErrReader(io.ErrClosedPipe), Small+1, make([]byte, 1))
 	require.ErrorIs(t, err, ErrSpent, "what cannot fit is refused unread")

@@ -39,13 +39,13 @@ type Lease struct {
 	held int64
 }
 
-// allows lets one who is alone pass the limit, or the largest request could never be served.
+// allows lets one who is alone, but for a few small leases, pass the limit, or the largest request could never be served.
 func (l *Lease) allows(used int64, n int) bool {
 	limit, wanted := l.Budget.Limit, l.held+int64(n)
 	if wanted > Small {
 		limit -= l.Budget.Spare
 	}
-	return used <= limit || used == wanted
+	return used <= limit || used-wanted <= l.Budget.Spare/2
 }
 
 // Fits reports whether Grow would succeed now, and takes nothing.
@@ -61,6 +61,9 @@ func (l *Lease) Grow(n int) bool {
 	l.held += int64(n)
 	return true
 }
+
+// Held returns the bytes that it has.
+func (l *Lease) Held() int { return int(l.held) }
 
 // Release gives everything back.
 func (l *Lease) Release() {

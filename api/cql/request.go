@@ -35,7 +35,7 @@ type request struct {
 
 var requests = sync.Pool{New: func() any {
 	r := new(request)
-	r.options.Reserve = r.reserve
+	r.options.Cover = r.cover
 	return r
 }}
 
@@ -51,7 +51,7 @@ func (r *request) finish() {
 	r.lease.Release()
 	r.conn.outbox.end()
 	clear(r.values)
-	*r = request{options: query.Options{Reserve: r.options.Reserve}, body: kept(r.body), out: kept(r.out), scratch: kept(r.scratch), values: r.values[:0]}
+	*r = request{options: query.Options{Cover: r.options.Cover}, body: kept(r.body), out: kept(r.out), scratch: kept(r.scratch), values: r.values[:0]}
 	requests.Put(r)
 }
 
@@ -65,6 +65,14 @@ func checkSize(size, limit int64) error {
 func (r *request) reserve(size int) error {
 	if !r.lease.Grow(size) {
 		return errOverloaded
+	}
+	return nil
+}
+
+// cover brings the request's share of the budget up to size, once it is far short of that.
+func (r *request) cover(size int) error {
+	if short := size - r.lease.Held(); short > smallFrame {
+		return r.reserve(short)
 	}
 	return nil
 }

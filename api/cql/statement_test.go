@@ -152,6 +152,10 @@ func TestOverloadIsAnsweredAndPasses(t *testing.T) {
 		slowDisks(c, time.Second)
 		conn.pipeline(8, 1<<20)
 		require.Equal(t, map[any]int{nil: 5, fault.Overloaded: 3}, conn.tally(8))
+		conn.pipeline(1, 1<<20)
+		fanOut := cqltest.Query("UPDATE ks.t SET v = ? WHERE k IN ('a', 'b', 'c', 'd', 'e', 'f')", bound(make([]byte, 1<<20)))
+		conn.fails(fault.Overloaded, frame.OpQuery, fanOut) // It counts as what it would write.
+		require.Equal(t, map[any]int{nil: 1}, conn.tally(1))
 		slowDisks(c, 0)
 		conn.run(insert, []byte("k"), make([]byte, 9<<20)) // alone, it may pass the limit
 

@@ -104,6 +104,7 @@ func pastCQLLimits(t *testing.T, n *harness.Node) {
 	require.NoError(t, run(keyspace("ks", 1)).Err())
 	require.NoError(t, run("CREATE TABLE ks.t (k text, c text, v blob, n varint, s set<int>, PRIMARY KEY (k, c))").Err())
 	require.NoError(t, run(insert, 1<<20).Err())
+	tooManyKeys := "k IN (" + series(11, "'%d'", ",") + ") AND c IN (" + series(9091, "'%d'", ",") + ")"
 	everything := func() []any { return []any{run("DESCRIBE SCHEMA").Rows, run("SELECT * FROM ks.t").Rows} }
 	before := everything()
 	for _, tc := range []struct {
@@ -124,7 +125,9 @@ func pastCQLLimits(t *testing.T, n *harness.Node) {
 		{"INSERT INTO ks.t (k, c, s) VALUES ('k', 'c', {" + series(10_001, "%d", ",") + "})", nil, "10000"},
 		{"BEGIN BATCH " + insert + "; " + strings.Replace(insert, "'k'", "'j'", 1) + " APPLY BATCH", []int{8 << 20, 8 << 20}, "UNLOGGED"},
 		{"UPDATE ks.t SET v = ? WHERE c = 'c' AND k IN (" + series(65, "'%d'", ",") + ")", []int{1 << 20}, "67108864"},
-		{"DELETE FROM ks.t WHERE k IN (" + series(11, "'%d'", ",") + ") AND c IN (" + series(9091, "'%d'", ",") + ")", nil, "100000"},
+		{"DELETE FROM ks.t WHERE " + tooManyKeys, nil, "100000"},
+		{"SELECT * FROM ks.t WHERE " + tooManyKeys, nil, "100000"},
+		{"UPDATE ks.t SET v = 0x WHERE " + tooManyKeys, nil, "100000"},
 		{"SELECT " + series(128, "v AS v%d", ",") + " FROM ks.t", nil, "134217728"},
 	} {
 		reply := run(tc.text, tc.sizes...)

@@ -23,6 +23,14 @@ const (
 
 var errTooManyKeys = fault.Invalidf("the IN relations name more than %d keys, or %d bytes of them; send the statement in parts", MaxKeys, maxKeyBytes)
 
+// CheckKeys refuses a statement that names so many rows, or ranges of them, in each of so many partitions.
+func CheckKeys(partitions, rows int) error {
+	if partitions*rows > MaxKeys {
+		return errTooManyKeys
+	}
+	return nil
+}
+
 func (r *relation) subject() string {
 	if len(r.columns) == 0 {
 		return "token()"

@@ -69,6 +69,9 @@ func (m *Mutation) change(t *schema.Table, key []byte) int {
 	return len(m.Changes) - 1
 }
 
+// Size returns about the bytes that the changes take once they are encoded.
+func (m *Mutation) Size() int { return m.size }
+
 func (m *Mutation) checkSize() error {
 	if m.size > table.MaxChangeSize {
 		return fault.Invalidf("this would write more than %d bytes at once; send it in parts", table.MaxChangeSize)

@@ -147,8 +147,8 @@ func (w *Write) AddTo(m *Mutation, env *expr.Env) (err error) {
 	if err != nil {
 		return err
 	}
-	if len(keys)*len(clusterings) > MaxKeys {
-		return errTooManyKeys
+	if err := CheckKeys(len(keys), len(clusterings)); err != nil {
+		return err
 	}
 	for _, key := range keys {
 		row.enter(key, len(w.edits)+1)
@@ -186,7 +186,7 @@ func (w *Write) writeRow(row *rowWriter, clustering [][]byte) error {
 
 func (w *Write) deleteRows(row *rowWriter, keys [][]byte) error {
 	ranges, err := w.where.Ranges(row.env)
-	if err != nil {
+	if err = cmp.Or(err, CheckKeys(len(keys), len(ranges))); err != nil {
 		return err
 	}
 	for _, key := range keys {

@@ -32,8 +32,8 @@ type Options struct {
 	Keyspace    string // the one in use, for DESCRIBE
 	// Login, if set, narrows DESCRIBE and the built-in tables to what that client may know.
 	Login *auth.Login
-	// Reserve, if set, is asked for the memory of a large result as it grows.
-	Reserve func(bytes int) error
+	// Cover, if set, is told the size that a result or a write has reached, and may refuse it the memory.
+	Cover func(size int) error
 }
 
 // BatchKind is the protocol's type of a batch.

@@ -14,12 +14,8 @@ import (
 	"dynring/table"
 )
 
-const (
-	// fullPageSize ends a page in bytes, whatever its size in rows.
-	fullPageSize = 16 << 20
-	// reserveStep is how far a result may run ahead of the memory that is reserved for it.
-	reserveStep = 32 << 10
-)
+// fullPageSize ends a page in bytes, whatever its size in rows.
+const fullPageSize = 16 << 20
 
 var errPageFull = errors.New("the page is full")
 
@@ -29,9 +25,7 @@ type collector struct {
 	env    expr.Env
 	filter plan.Filter
 	result Result
-
-	reserve  func(bytes int) error
-	reserved int
+	cover  func(size int) error
 
 	limit, perPartition int
 	pageSize            int
@@ -65,7 +59,7 @@ type unsortedRow struct {
 
 func (c *collector) begin(s *plan.Select, env expr.Env, o *Options) (err error) {
 	c.Select, c.env, c.row, c.pageSize = s, env, layout.NewRow(s.Table), math.MaxInt
-	c.env.Row, c.reserve = &c.row, o.Reserve
+	c.env.Row, c.cover = &c.row, o.Cover
 	if c.limit, c.perPartition, err = s.Limits(&c.env); err != nil {
 		return err
 	}
@@ -210,15 +204,19 @@ func (c *collector) emit(fields []table.Field) error {
 		}
 		if need := len(value) + 4; len(rows)+need > MaxResultSize {
 			return errResultSize
-		} else if err := c.cover(len(rows) + need); err != nil {
-			return err
 		} else if len(rows)+need > cap(rows) {
+			if err := c.makeRoom(len(rows) + need); err != nil {
+				return err
+			}
 			rows = slices.Grow(rows, max(need, len(rows))) // append grows large slices by too little
 		}
 		rows = types.AppendSized(rows, value)
 	}
 	if c.SortBy != nil {
 		c.unsorted = append(c.unsorted, unsortedRow{c.sortKey(), len(c.result.Rows), len(rows)})
+	}
+	if err := c.makeRoom(len(rows)); err != nil {
+		return err
 	}
 	c.result.Rows = rows
 	if c.result.RowCount++; c.room() == 0 || c.paged && len(rows) >= fullPageSize {
@@ -227,14 +225,11 @@ func (c *collector) emit(fields []table.Field) error {
 	return nil
 }
 
-// cover has memory reserved for a result of that size.
-func (c *collector) cover(size int) error {
-	if size <= c.reserved+reserveStep || c.reserve == nil {
+func (c *collector) makeRoom(size int) error {
+	if c.cover == nil {
 		return nil
 	}
-	more := size - c.reserved
-	c.reserved = size
-	return c.reserve(more)
+	return c.cover(size)
 }
 
 func (c *collector) sortKey() (key []byte) {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -77,7 +78,8 @@ func (r *reader) run() (err error) {
 	if r.columns, err = r.Where.Ranges(&r.env); err != nil {
 		return err
 	}
-	nothing := len(r.columns) == 0 || r.room() == 0
+	rows := len(r.columns)
+	nothing := rows == 0 || r.room() == 0
 	if r.ReadsStatics {
 		r.columns = append(r.columns, table.Column(schema.StaticFamily, nil))
 	}
@@ -92,7 +94,7 @@ func (r *reader) run() (err error) {
 	}
 	var one [1][]byte
 	keys, err := r.Where.AppendPartitions(one[:0], &r.env)
-	if err != nil || nothing || len(keys) == 0 {
+	if err = cmp.Or(err, plan.CheckKeys(len(keys), rows)); err != nil || nothing || len(keys) == 0 {
 		return err
 	}
 	if r.cannotPage {

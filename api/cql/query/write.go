@@ -19,10 +19,11 @@ type writer struct {
 	ctx         context.Context
 	env         expr.Env
 	consistency Consistency
+	cover       func(size int) error
 }
 
 func (e *Engine) newWriter(ctx context.Context, env expr.Env, o *Options) *writer {
-	w := &writer{Engine: e, ctx: ctx, env: env, consistency: o.Consistency}
+	w := &writer{Engine: e, ctx: ctx, env: env, consistency: o.Consistency, cover: o.Cover}
 	w.Reader, w.Timestamp = w, o.Timestamp
 	return w
 }
@@ -85,6 +86,9 @@ func (w *writer) batch(b *plan.Batch) (_ Result, err error) {
 func (w *writer) finish(writeType string, err error) (Result, error) {
 	if writeType == loggedWrite && len(w.Changes) < 2 {
 		writeType = unloggedWrite // one change is whole anyway
+	}
+	if err == nil && w.cover != nil { // IN can make a large write of a small request.
+		err = w.cover(w.Size())
 	}
 	if err == nil {
 		err = w.send(writeType == loggedWrite)
