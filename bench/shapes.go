@@ -47,11 +47,12 @@ func (b *bench) nodeCounts() error {
 					pairs = append(pairs, pair{name + ", " + m.name, b.on(c, p, s, m), b.on(three, p, standard, m), t})
 				}
 			}
-			add(one, "1 node, HTTP", overHTTP, standard.clients, target{})
-			add(seven, "7 nodes, HTTP", overHTTP, standard.clients, target{mostCPU: 1.5})
-			add(seven, "7 nodes, HTTP, as many clients a node", overHTTP, standard.clients*7/3, target{mostCPU: 1.5})
-			add(seven, "7 nodes, CQL", overCQL, standard.clients, target{mostCPU: 1.5})
-			_, err := b.judge("So many nodes", "3 nodes", pairs)
+			asBusy := standard.clients * 7 / 3 // as many for each node
+			add(one, "1 node, HTTP, 64 clients", overHTTP, standard.clients, target{})
+			add(seven, "7 nodes, HTTP, 64 clients", overHTTP, standard.clients, target{mostCPU: 1.5})
+			add(seven, "7 nodes, HTTP, 149 clients", overHTTP, asBusy, target{mostCPU: 1.5})
+			add(seven, "7 nodes, CQL, 149 clients", overCQL, asBusy, target{mostCPU: 1.5})
+			_, err := b.judge("So many nodes", "3 nodes, 64 clients", pairs)
 			return err
 		})
 	})
