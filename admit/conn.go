@@ -27,7 +27,8 @@ type Conn struct {
 	gate    *Gate
 	active  atomic.Int64 // when it came or last made a request, by the gate's clock
 	known   atomic.Bool  // it is no stranger
-	metered atomic.Bool  // what it sends is a head
+	sending atomic.Pointer[sending]
+	metered atomic.Bool // what it sends is a head
 
 	mu       sync.Mutex
 	headSize int
