@@ -31,6 +31,7 @@ type round struct {
 	order          []int
 	asked, pending votes
 	heard          votes
+	late           votes // were pending when spares were asked
 	answers        chan answer
 	got, failures  []answer
 }
@@ -47,6 +48,7 @@ func (r *request) gatherOnce(b, least ballot, ask question, spareDelay time.Dura
 	g.askMore(false)
 	timer := time.NewTimer(spareDelay)
 	defer timer.Stop()
+	defer g.noteSlow()
 	for !b.met(g.heard) {
 		if least.met(g.heard) && !g.worthWaiting(start) {
 			break
@@ -91,13 +93,19 @@ func (g *round) askMore(spare bool) {
 
 func (g *round) askSpares() {
 	before := g.asked
-	for i, id := range g.nodes {
-		if g.pending.has(i) {
-			g.peers.noteSlow(id)
-		}
-	}
+	g.late |= g.pending
 	if g.askMore(true); g.asked != before {
 		g.Stats.SpareReads.Add(1)
+	}
+}
+
+// noteSlow blames only the nodes that a spare has overtaken. A pause of this node, or a large
+// record, makes all of them late.
+func (g *round) noteSlow() {
+	for i, id := range g.nodes {
+		if (g.late & g.pending).has(i) {
+			g.peers.noteSlow(id)
+		}
 	}
 }
 
