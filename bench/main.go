@@ -105,13 +105,15 @@ func main() {
 		usage()
 		os.Exit(2)
 	}
+	status := 0
 	for _, s := range chosen {
 		fmt.Fprintf(b.out, "\n%s: %s\n\n", s.name, s.about)
 		if err := s.run(b); err != nil {
 			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", s.name, err)
-			os.Exit(1)
+			status = 1
 		}
 	}
+	os.Exit(status)
 }
 
 func usage() {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -49,19 +50,20 @@ func (b *bench) judge(ours, theirs string, pairs []pair) ([]outcome, error) {
 }
 
 // judgeMore adds rows to the last table.
-func (b *bench) judgeMore(pairs []pair) (outcomes []outcome, _ error) {
+func (b *bench) judgeMore(pairs []pair) (outcomes []outcome, failures error) {
 	for _, p := range pairs {
 		if !b.only.MatchString(p.name) {
 			continue
 		}
 		o, err := b.alternate(p)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", p.name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", p.name, err))
+			continue
 		}
 		fmt.Fprintln(b.out, o)
 		outcomes = append(outcomes, o)
 	}
-	return outcomes, nil
+	return outcomes, failures
 }
 
 func (o outcome) String() string {

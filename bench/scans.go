@@ -1,17 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-
-	gocql "github.com/apache/cassandra-gocql-driver/v2"
 
 	"dynring/test/harness"
 )
 
 var scannedShape = shape{size: 100, keys: 20_000, clients: standard.clients}
 
-// queueRows is how many rows of a queue have been consumed.
 const queueRows = 10_000
 
 // filled is the keys of scannedShape, as a protocol writes them.
@@ -53,24 +51,31 @@ func (t tableCluster) cqlScan() load {
 	return t.selecting(filled(overCQL), "SELECT k, v FROM bench."+scannedShape.set(), scannedShape.keys)
 }
 
-// queueHead reads the first row of a partition whose oldest rows have each been deleted, by a
-// comparison with their position. Without a comparison they are all still there.
-func (t tableCluster) queueHead(table, comparison string) load {
-	return t.selecting(dataset{table, func(ctx context.Context, t tableCluster) error {
+// Partitions of queueRows rows and one more.
+var (
+	whole    = partition("whole", 0, "")
+	consumed = partition("consumed", queueRows, "at = %[1]d")
+	holed    = partition("holed", queueRows/10, "at >= %[1]d0 AND at < %[1]d5")
+)
+
+// partition writes the rows, and then deletes by a condition on each number up to a count.
+func partition(table string, deletes int, condition string) dataset {
+	return dataset{table, func(ctx context.Context, t tableCluster) error {
 		session, err := cqlSession(ctx, t.Cluster, "CREATE TABLE bench."+table+" (q int, at int, v blob, PRIMARY KEY (q, at))")
-		each := func(count int, query func(at int) *gocql.Query) {
-			if err == nil {
-				err = inParallel(count, standard.clients, func(at int) error { return query(at).Exec() })
-			}
+		if err != nil {
+			return err
 		}
-		each(queueRows+100, func(at int) *gocql.Query {
-			return session.Query("INSERT INTO bench."+table+" (q, at, v) VALUES (0, ?, ?)", at, smallCell.Value)
+		err = inParallel(queueRows+1, standard.clients, func(at int) error {
+			return session.Query("INSERT INTO bench."+table+" (q, at, v) VALUES (0, ?, ?)", at, smallCell.Value).Exec()
 		})
-		if comparison != "" {
-			each(queueRows, func(at int) *gocql.Query {
-				return session.Query("DELETE FROM bench."+table+" WHERE q = 0 AND at "+comparison+" ?", at)
-			})
-		}
-		return err
-	}}, "SELECT at, v FROM bench."+table+" WHERE q = 0 LIMIT 1", 1)
+		return cmp.Or(err, inParallel(deletes, standard.clients, func(i int) error {
+			return session.Query("DELETE FROM bench." + table + " WHERE q = 0 AND " + fmt.Sprintf(condition, i)).Exec()
+		}))
+	}}
+}
+
+func firstRow(d dataset) string { return "SELECT v FROM bench." + d.name + " WHERE q = 0 LIMIT 1" }
+
+func lastRow(d dataset) string {
+	return fmt.Sprintf("SELECT v FROM bench.%s WHERE q = 0 AND at = %d", d.name, queueRows)
 }

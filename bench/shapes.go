@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,10 +26,10 @@ func (b *bench) keyShapes() error {
 				}
 			}
 			outcomes, err := b.judge("dynring", "`bare`", pairs)
-			if err != nil || b.chart == "" {
+			if b.chart == "" {
 				return err
 			}
-			return drawChart(b.chart, outcomes)
+			return errors.Join(err, drawChart(b.chart, outcomes))
 		})
 	})
 }

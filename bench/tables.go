@@ -65,8 +65,8 @@ func (b *bench) tables() error {
 				passing(t.reading(sparse, scanClients, "/v1/tables/sparse/rows?limit=10&start=%07d", scannedRows-pageRows, pageRows/sparseness)),
 				page(scanned, scannedRows), target{},
 			},
-			{"Head of a CQL queue behind 10,000 row deletes; none", t.queueHead("deleted", "="), t.queueHead("whole", ""), target{}},
-			{"Head of a CQL queue behind 10,000 range deletes; none", t.queueHead("trimmed", "<="), t.queueHead("whole", ""), target{}},
+			{"First CQL row after 10,000 deleted ones; none", t.selecting(consumed, firstRow(consumed), 1), t.selecting(whole, firstRow(whole), 1), target{}},
+			{"One CQL row beside 1,000 deleted ranges; none", t.selecting(holed, lastRow(holed), 1), t.selecting(whole, lastRow(whole), 1), target{}},
 			{"Reading 10 columns of a row of a million; of ten", slice(wide, wideColumns), slice(narrow, sliceColumns), target{leastRate: 0.5}},
 			{"Writing a column of that row; of ten", column(wide, wideColumns), column(narrow, sliceColumns), target{leastRate: 0.5}},
 		}
