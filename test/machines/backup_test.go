@@ -154,7 +154,7 @@ func TestThreeNodesUnderLoadWithOneDownAreRestoredToFive(t *testing.T) {
 	for _, name := range []string{"old1", "old2", "old3", "new1", "new2", "new3", "new4", "new5"} {
 		hosts = append(hosts, name+".example.com")
 	}
-	s, manual := newSite(t, hosts...), readManual(t, "backup.md")
+	s, manual := newSite(t, hosts...), readManual(t, "docs/backup.md")
 	startSecured(s, "old", hosts[:3])
 	s.run(`dynctl user add shop > shop-password
 		dynctl user grant shop admin bucket:carts table:pages 'table:shop.*' znode:/shop
