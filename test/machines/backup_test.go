@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,11 +30,24 @@ type doors struct {
 	zk   *zk.Conn
 }
 
+// installBare spares a test the building and unpacking of a package.
+func installBare(s *site) {
+	dynd, err := harness.Binary("dynd")
+	require.NoError(s.t, err)
+	script(s.t, `cp "$1/dynd" "$1/dynctl" "$2"`, filepath.Dir(dynd), s.standIns)
+	unit := fmt.Sprintf("ExecStart=%s/dynd --config=/etc/dynring/dynd.yaml\nUser=root\n", s.standIns)
+	for _, m := range s.machines {
+		script(s.t, `printf %s "$2" | "$1" sh -ec 'mkdir -p /etc/dynring "$0"; cat > "$0/dynring.service"' /etc/systemd/system/multi-user.target.wants`,
+			filepath.Join(s.standIns, "enter-"+m.Name), unit)
+	}
+	s.run("cd ~")
+}
+
 // startSecured sets a cluster up from a folder of its own, and points the shell's dynctl at it.
 func startSecured(s *site, folder string, hosts []string) {
 	s.run(fmt.Sprintf(`dynctl setup %[1]s %[2]s
 		for host in %[2]s; do
-			tar -C %[1]s/nodes/$host -c . | ssh root@$host 'tar -C /etc/dynring -x && chown -R dynring /etc/dynring && systemctl restart dynring'
+			tar -C %[1]s/nodes/$host -c . | ssh root@$host 'tar -C /etc/dynring -x && systemctl restart dynring'
 		done
 		export DYNRING_ADDR=%[3]s DYNRING_CA=%[1]s/ca.pem DYNRING_PASSWORD_FILE=%[1]s/admin-password`,
 		folder, strings.Join(hosts, " "), strings.Join(hosts, ",")))
@@ -155,6 +169,7 @@ func TestThreeNodesUnderLoadWithOneDownAreRestoredToFive(t *testing.T) {
 		hosts = append(hosts, name+".example.com")
 	}
 	s, manual := newSite(t, hosts...), readManual(t, "docs/backup.md")
+	installBare(s)
 	startSecured(s, "old", hosts[:3])
 	s.run(`dynctl user add shop > shop-password
 		dynctl user grant shop admin bucket:carts table:pages 'table:shop.*' znode:/shop
