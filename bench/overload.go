@@ -13,6 +13,7 @@ import (
 
 const (
 	floodSize     = 10_000
+	floodRedials  = 200
 	deafClients   = 1000
 	usefulShare   = .7
 	recoveryLimit = 5 * time.Second

@@ -167,7 +167,7 @@ func holdFlood(args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := (crowd.Flood{Port: args[0], Address: args[1], Manner: crowd.Manner(args[2]), Count: count}).Start(); err != nil {
+	if _, err := (crowd.Flood{Port: args[0], Address: args[1], Manner: crowd.Manner(args[2]), Count: count, Redials: floodRedials}).Start(); err != nil {
 		return err
 	}
 	fmt.Println("open")

@@ -28,10 +28,7 @@ const LargeKey = "large"
 
 const (
 	dribbleEvery = 4 * time.Second
-	// redialEvery paces the return of those that the node has closed, so that a flood takes
-	// little of the CPU that it shares with the node.
-	redialEvery = 5 * time.Millisecond
-	dialTimeout = time.Minute
+	dialTimeout  = time.Minute
 )
 
 // claimed is the value of a dribbled request. ZooKeeper takes none much larger.
@@ -42,12 +39,14 @@ type Flood struct {
 	Port, Address string
 	Manner        Manner
 	Count         int
+	// Redials is how many of those that the node has closed come back in a second.
+	Redials int
 }
 
 // Start returns once each connection has been opened. Until stop, those that the node closes come back.
 func (f Flood) Start() (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	redial := time.NewTicker(redialEvery)
+	redial := time.NewTicker(time.Second / time.Duration(f.Redials))
 	var holding sync.WaitGroup
 	var opening errgroup.Group
 	opening.SetLimit(16)

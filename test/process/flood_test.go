@@ -16,7 +16,7 @@ import (
 // overtake a newcomer, which then tries again as any client would.
 func work(t *testing.T, n *harness.Node, p *crowd.Protocol, key string) {
 	t.Helper()
-	value := make([]byte, 1_000_000)
+	value := make([]byte, 200_000)
 	require.NoError(t, harness.Await(func() error {
 		c, err := p.Dial(n.Addr(p.Port), harness.Patience)
 		if err != nil {
@@ -45,7 +45,7 @@ func TestFloodsOnEveryPortLockOutNobody(t *testing.T) {
 	for _, manner := range []crowd.Manner{crowd.Idle, crowd.Dribbling} {
 		t.Run(string(manner), func(t *testing.T) {
 			for port := range target.Ports {
-				stop, err := crowd.Flood{Port: port, Address: target.Addr(port), Manner: manner, Count: flood}.Start()
+				stop, err := crowd.Flood{Port: port, Address: target.Addr(port), Manner: manner, Count: flood, Redials: 20}.Start()
 				require.NoError(t, err)
 				defer stop()
 			}

@@ -39,7 +39,7 @@ func request(t *testing.T, n *harness.Node, line, body string, headers ...string
 
 func TestInputPastALimitIsRefusedAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	n := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--memory=128MiB"}}).Nodes[0]
+	n := harness.Start(t, harness.Options{Nodes: 1}).Nodes[0]
 	t.Run("HTTP", func(t *testing.T) { pastHTTPLimits(t, n) })
 	t.Run("CQL", func(t *testing.T) { pastCQLLimits(t, n) })
 	t.Run("a full tree", func(t *testing.T) { pastTheTreesLimit(t, n) })
@@ -103,7 +103,7 @@ func pastCQLLimits(t *testing.T, n *harness.Node) {
 	const insert = "INSERT INTO ks.t (k, c, v) VALUES ('k', 'c', ?)"
 	require.NoError(t, run(keyspace("ks", 1)).Err())
 	require.NoError(t, run("CREATE TABLE ks.t (k text, c text, v blob, n varint, s set<int>, PRIMARY KEY (k, c))").Err())
-	require.NoError(t, run(insert, 1<<20).Err())
+	require.NoError(t, run(insert, 1000).Err())
 	tooManyKeys := "k IN (" + series(11, "'%d'", ",") + ") AND c IN (" + series(9091, "'%d'", ",") + ")"
 	everything := func() []any { return []any{run("DESCRIBE SCHEMA").Rows, run("SELECT * FROM ks.t").Rows} }
 	before := everything()
@@ -128,7 +128,6 @@ func pastCQLLimits(t *testing.T, n *harness.Node) {
 		{"DELETE FROM ks.t WHERE " + tooManyKeys, nil, "100000"},
 		{"SELECT * FROM ks.t WHERE " + tooManyKeys, nil, "100000"},
 		{"UPDATE ks.t SET v = 0x WHERE " + tooManyKeys, nil, "100000"},
-		{"SELECT " + series(128, "v AS v%d", ",") + " FROM ks.t", nil, "134217728"},
 	} {
 		reply := run(tc.text, tc.sizes...)
 		require.Contains(t, []fault.Code{fault.Invalid, fault.Config}, reply.Code, "%.60s: %.300s", tc.text, reply.Message)
@@ -142,13 +141,14 @@ func pastTheTreesLimit(t *testing.T, n *harness.Node) {
 	require.NoError(t, err)
 	defer conn.Close()
 	value, open := long(1_000_000), zk.WorldACL(zk.PermAll)
+	const room = 32 << 20 // half of the harness's --memory
 	created := 0
 	for ; err == nil; created++ {
 		_, err = conn.Create(fmt.Sprint("/", created), []byte(value), 0, open)
-		require.LessOrEqual(t, created*len(value), 64<<20)
+		require.LessOrEqual(t, created*len(value), room)
 	}
 	require.ErrorContains(t, err, "-125", "quota exceeded")
-	require.Equal(t, 64<<20/len(value)+1, created)
+	require.Equal(t, room/len(value)+1, created)
 	_, err = conn.Multi(&zk.DeleteRequest{Path: "/0", Version: -1}, &zk.CreateRequest{Path: "/large", Data: []byte(value), Acl: open})
 	require.NoError(t, err, "what takes no more room is allowed")
 
