@@ -9,7 +9,7 @@ const (
 	listingIsWrong  = `the live keys are`
 	twoHolders      = `had two holders`
 	tokenTwice      = `was granted twice`
-	replicasDiffer  = `replicas differ`
+	replicasDiffer  = `replicas differ|keeps ".*", which is dropped or belongs`
 )
 
 // bugs each replace the one place in a file that reads old. They run under the faults and the
@@ -33,7 +33,7 @@ var bugs = []bug{
 	{
 		name: "skip-epoch-fence", file: "quorum/calls.go",
 		old: "case epoch == lease.Map.Epoch:", new: "case epoch <= lease.Map.Epoch:",
-		faults: "congest,join,remove", workloads: "ordered", caught: rowIsBehind,
+		faults: "join-with-laggard", workloads: "hashed", caught: replicasDiffer,
 	},
 	{
 		name: "reuse-actor", file: "kv/mint.go",

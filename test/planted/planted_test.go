@@ -54,7 +54,7 @@ func (b bug) build(t *testing.T) (program string) {
 }
 
 func (b bug) hunt(t *testing.T) {
-	program, caught := b.build(t), regexp.MustCompile(b.caught+".*")
+	program, caught := b.build(t), regexp.MustCompile("("+b.caught+").*")
 	for seed := 1; seed <= mostSeeds; seed++ {
 		out, err := exec.CommandContext(t.Context(), program, "-test.cpu=1", "-test.timeout=2m",
 			"-seeds=1", fmt.Sprint("-first-seed=", seed), "-faults="+b.faults, "-workloads="+b.workloads).CombinedOutput()

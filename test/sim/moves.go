@@ -9,6 +9,7 @@ import (
 	"dynring/api/wire"
 	"dynring/client"
 	"dynring/topology"
+	"dynring/transport/memnet"
 )
 
 const mostNodes = 6
@@ -16,7 +17,7 @@ const mostNodes = 6
 // Moves are changes of membership, as faults. They keep strict quorums' promises, since
 // only one member at a time is on its way out. Its hints may go with it, so sloppy writes
 // can be lost.
-var Moves = []Fault{{"join", join}, {"remove", remove}, {"replace", replace}}
+var Moves = []Fault{{"join", join}, {"join-with-laggard", joinWithLaggard}, {"remove", remove}, {"replace", replace}}
 
 // memberAddresses is what an operator would now give a fresh node to join.
 func (c *Cluster) memberAddresses() (addresses []string) {
@@ -46,6 +47,23 @@ func join(c *Cluster, _ *Node, _ *rand.Rand) func() {
 	n.Config.Join = c.memberAddresses()
 	n.Start()
 	return nothing
+}
+
+// joinWithLaggard adds a node while all that the victim sends is delayed, so that its calls arrive
+// from under older maps.
+func joinWithLaggard(c *Cluster, victim *Node, random *rand.Rand) func() {
+	const lag = 150 * time.Millisecond
+	joined, others := c.Happened()[Joined], c.Except(victim)
+	if join(c, victim, random) == nil {
+		return nil
+	}
+	for _, other := range others {
+		c.SetRoute(victim, other, memnet.Route{Delay: lag})
+	}
+	for end := time.Now().Add(5 * time.Second); time.Now().Before(end) && c.Happened()[Joined] == joined; {
+		time.Sleep(lag)
+	}
+	return c.Heal
 }
 
 // remove takes the victim out, unless that leaves too few. Now and then it is called off.
