@@ -87,7 +87,7 @@ func (g *Gate) enter(c *Conn) (victims []*Conn) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.conns) >= g.capacity {
-		victims = g.leastUseful(1 + g.capacity/64) // Many at once pay for the sorting.
+		victims = g.leastUseful(1 + g.capacity/16) // Many at once pay for the sorting.
 		for _, victim := range victims {
 			delete(g.conns, victim)
 		}

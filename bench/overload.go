@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -151,18 +152,28 @@ func (o *overloaded) largeValues() error {
 // besideFloods runs each small job in turn, at its saturation, while the ports are flooded.
 func (o *overloaded) besideFloods(manner crowd.Manner, count int, ports ...string) error {
 	return o.try(string(manner), func() (trials []trial, err error) {
-		stops := make([]func(), len(ports))
+		floods := make([]*floodProcess, len(ports))
+		defer func() {
+			for _, p := range floods {
+				p.stop()
+			}
+		}()
 		err = inParallel(len(ports), len(ports), func(i int) (err error) {
-			stops[i], err = startFlood(crowd.Flood{Port: ports[i], Address: o.cluster.Nodes[0].Addr(ports[i]), Manner: manner, Count: count})
+			floods[i], err = startFlood(crowd.Flood{Port: ports[i], Address: o.cluster.Nodes[0].Addr(ports[i]), Manner: manner, Count: count})
 			return err
 		})
+		if err != nil {
+			return nil, err
+		}
+		began := time.Now()
+		before, noStart := floodSeconds(floods)
 		for i, j := range o.small {
 			trials = append(trials, trial{j, o.peaks[i], j.run(o.peaks[i].clients, o.duration/trialShare), o.peaks[i].clients})
 		}
-		for _, stop := range stops {
-			stop()
-		}
-		return trials, err
+		after, noEnd := floodSeconds(floods)
+		share := (after - before) / time.Since(began).Seconds() / float64(runtime.NumCPU())
+		fmt.Fprintf(o.out, "(making the floods took %.0f%% of the machine from the nodes and their clients)\n", 100*share)
+		return trials, errors.Join(noStart, noEnd)
 	})
 }
 

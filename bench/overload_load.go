@@ -8,10 +8,13 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"dynring/test/crowd"
 	"dynring/test/harness"
@@ -175,22 +178,44 @@ func holdFlood(args []string) error {
 	return err
 }
 
-// startFlood returns once each connection has been opened. stop is never nil.
-func startFlood(f crowd.Flood) (stop func(), err error) {
-	stop = func() {}
+// floodProcess holds one flood.
+type floodProcess struct {
+	*exec.Cmd
+	input io.Closer
+}
+
+// startFlood returns once each connection has been opened.
+func startFlood(f crowd.Flood) (*floodProcess, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return stop, err
+		return nil, err
 	}
 	cmd := harness.Command(self, floodArgument, f.Port, f.Address, string(f.Manner), strconv.Itoa(f.Count))
 	cmd.Stderr, cmd.Env = os.Stderr, append(cmd.Env, "GOMAXPROCS=1") // or its idle threads spin on the nodes' cores
 	input, noInput := cmd.StdinPipe()
 	output, noOutput := cmd.StdoutPipe()
 	if err := errors.Join(noInput, noOutput, cmd.Start()); err != nil {
-		return stop, err
+		return nil, err
 	}
 	if _, err = bufio.NewReader(output).ReadString('\n'); err != nil {
-		err = fmt.Errorf("flood the %s port: %w", f.Port, err)
+		return nil, fmt.Errorf("flood the %s port: %w", f.Port, errors.Join(err, cmd.Wait()))
 	}
-	return func() { _ = input.Close(); _ = cmd.Wait() }, err
+	return &floodProcess{cmd, input}, nil
+}
+
+func (p *floodProcess) stop() {
+	if p != nil {
+		_ = p.input.Close()
+		_ = p.Wait() // It has done its part.
+	}
+}
+
+// floodSeconds returns the CPU time that the floods have taken so far.
+func floodSeconds(floods []*floodProcess) (total float64, err error) {
+	for _, p := range floods {
+		process, gone := procfs.NewProc(p.Process.Pid)
+		seconds, unread := cpuSeconds(process)
+		total, err = total+seconds, errors.Join(err, gone, unread)
+	}
+	return total, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net"
 	"os"
 	"slices"
@@ -98,7 +99,7 @@ func (f Flood) open(i int) (socket net.Conn, rest []byte, err error) {
 		_ = c.Conn.(*net.TCPConn).SetReadBuffer(4 << 10) // or the kernel would do the reading
 		_, _ = c.Write(bytes.Repeat(bytes.Join(c.get(LargeKey), nil), 8))
 	}
-	return c.Conn, claimed, nil
+	return c.Conn, claimed, c.SetDeadline(time.Time{})
 }
 
 // openings are the starts of each port's first message, and never all of it.
@@ -118,15 +119,17 @@ func (f Flood) hold(ctx context.Context, socket net.Conn, rest []byte) {
 		return
 	}
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-	for reply := make([]byte, 1); ; {
+	// The first pause is random, so that the bytes of a flood do not come in waves.
+	for reply, pause := make([]byte, 1), rand.N(dribbleEvery); ; pause = dribbleEvery {
 		if f.Manner == Dribbling && len(rest) > 0 {
 			_, _ = socket.Write(rest[:1]) // If these fail, so does the read.
+			_ = socket.SetReadDeadline(time.Now().Add(pause))
 			rest = rest[1:]
+		} else {
+			_ = socket.SetReadDeadline(time.Time{})
 		}
-		_ = socket.SetDeadline(time.Now().Add(dribbleEvery))
 		if _, err := socket.Read(reply); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
-		_ = socket.SetDeadline(time.Time{})
 	}
 }
