@@ -13,12 +13,15 @@ import (
 )
 
 // Client returns a Go client that asks only this node, as admin where that is needed.
-func (n *Node) Client() (*client.Client, error) {
+func (n *Node) Client() (*client.Client, error) { return client.New(n.ClientConfig()) }
+
+// ClientConfig returns the settings of Client.
+func (n *Node) ClientConfig() client.Config {
 	config := client.Config{Addrs: []string{n.Addr("http")}}
 	if credentials := n.cluster.Credentials; credentials != nil {
 		config.Password, config.CA = credentials.Password, credentials.CA
 	}
-	return client.New(config)
+	return config
 }
 
 // CQL returns gocql's settings for a session that starts at this node, as admin where that is needed.

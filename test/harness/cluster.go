@@ -16,6 +16,8 @@ type Options struct {
 	Flags         []string // for every node; they beat the harness's own
 	Secure        bool     // a secret, a password and TLS for clients
 	DefaultMemory bool     // dynd's own --memory, not the least it takes
+
+	subnet netip.Addr // the address before the first node's; by default a random one on loopback
 }
 
 // A Cluster is a set of dynd processes. Its methods and fields are for one goroutine,
@@ -35,7 +37,7 @@ type Cluster struct {
 
 // NewCluster lays out a cluster in dir and starts nothing. The caller must Close it.
 func NewCluster(dir string, o Options) (*Cluster, error) {
-	c := &Cluster{options: o, dir: dir, lastIP: randomSubnet()}
+	c := &Cluster{options: o, dir: dir, lastIP: cmp.Or(o.subnet, randomSubnet())}
 	transport := &http.Transport{MaxIdleConnsPerHost: 64}
 	if o.Secure {
 		var err error

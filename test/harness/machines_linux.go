@@ -99,3 +99,19 @@ func Machines(t testing.TB, names ...string) []Machine {
 	}
 	return machines
 }
+
+// NewOn is New with one node on each machine. The cluster is Secure, as it must be off loopback.
+func NewOn(t testing.TB, machines []Machine, o Options) *Cluster {
+	t.Helper()
+	ports, err := defaultPorts()
+	if err != nil {
+		t.Fatal(err)
+	}
+	o.Nodes, o.Secure, o.subnet = len(machines), true, machines[0].IP.Prev()
+	c := New(t, o)
+	for i, n := range c.Nodes {
+		n.Address, n.Under = Address{machines[i].IP, ports}, []string{machines[i].Enter}
+	}
+	c.Join = c.Addrs("gossip")
+	return c
+}
