@@ -28,7 +28,7 @@ type cqlLink struct {
 func (l *cqlLink) open() (_ *gocql.Session, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.session == nil || l.session.Closed() {
+	if l.session == nil {
 		config := l.node.CQL()
 		config.Timeout, config.ConnectTimeout, config.NumConns = clientTimeout, clientTimeout, 1
 		config.HostFilter = gocql.WhiteListHostFilter(l.node.IP.String())
@@ -38,9 +38,13 @@ func (l *cqlLink) open() (_ *gocql.Session, err error) {
 	return l.session, err
 }
 
-func (l *cqlLink) close() {
-	if l.session != nil {
-		l.session.Close()
+// drop gives a session up. Left to itself, it would look for a lost node only once a minute.
+func (l *cqlLink) drop(session *gocql.Session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if session != nil && session == l.session {
+		l.session = nil
+		go session.Close() // it can wait for ever if the driver is reconnecting
 	}
 }
 
@@ -55,7 +59,7 @@ func (l *cqlLink) send(unsure error, request func(*gocql.Session) error) error {
 	}
 	reply, answered := errors.AsType[gocql.RequestError](err)
 	if !answered {
-		session.Close() // left to itself, it would look for the node only once a minute
+		l.drop(session)
 		return fmt.Errorf("%w: %w", unsure, err)
 	}
 	switch reply.Code() {

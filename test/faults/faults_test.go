@@ -39,8 +39,8 @@ func TestPromisesHoldThroughPartitionsKillsAndPauses(t *testing.T) {
 	t.Log("-seed", *seed)
 	s := newSite(t)
 	var all []traffic
-	faults := map[string]int{}
-	for round, left := 0, *length; left > 0; round, left = round+1, left-roundLength {
+	faults, round := map[string]int{}, 0
+	for left := *length; left > 0; round, left = round+1, left-roundLength {
 		mix := s.newTraffic(t, round)
 		for _, name := range s.endure(t, mix, *seed<<16+uint64(round), min(left, roundLength)) {
 			faults[name]++
@@ -59,6 +59,9 @@ func TestPromisesHoldThroughPartitionsKillsAndPauses(t *testing.T) {
 	// The checks come last, because their reads would repair what they meet.
 	s.requireEqualReplicas(t)
 	s.check(t, all)
+	for r := range round {
+		s.requireWrites(t, r)
+	}
 }
 
 // endure keeps the traffic going while faults come and go, and returns their names.

@@ -51,7 +51,7 @@ func newSite(t *testing.T) *site {
 	for i, process := range c.Nodes {
 		require.NoError(t, process.AwaitCoordination())
 		n := &node{Node: process, machine: machines[i], cql: &cqlLink{node: process}, zookeeper: zookeeperLink{c, i}}
-		t.Cleanup(n.cql.close)
+		t.Cleanup(func() { n.cql.drop(n.cql.session) })
 		config := n.ClientConfig()
 		config.Timeout = clientTimeout
 		var err error
@@ -86,9 +86,22 @@ type traffic struct {
 	workload.Workload
 }
 
+func nameIn(round int, stem string) string { return fmt.Sprint(stem, round, "_") }
+
+// requireWrites keeps a round from passing on reads alone. Of locks, every request is a write.
+func (s *site) requireWrites(t *testing.T, round int) {
+	n := s.nodes[0]
+	keys, err := n.db.List(t.Context(), nameIn(round, "plain"), client.ListOptions{})
+	require.NoError(t, err)
+	require.NotEmpty(t, keys.Keys)
+	rows, err := cqlTable{n.cql, nameIn(round, "faults.rows")}.Scan(t.Context())
+	require.NoError(t, err)
+	require.NotEmpty(t, rows)
+}
+
 // newTraffic returns every workload, on names that no other round uses.
 func (s *site) newTraffic(t *testing.T, round int) []traffic {
-	name := func(stem string) string { return fmt.Sprint(stem, round, "_") }
+	name := func(stem string) string { return nameIn(round, stem) }
 	s.define(t, createCQLTable(name("faults.rows")))
 	_, err := s.nodes[0].db.CreateTable(t.Context(), name("rows"), wire.TableDefinition{
 		TableSettings: wire.TableSettings{Families: map[string]wire.Family{workload.Family: {}}},

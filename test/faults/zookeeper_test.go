@@ -34,6 +34,7 @@ type inTurn struct {
 }
 
 func (*inTurn) Init([]string) error { return nil }
+func (h *inTurn) Len() int          { return len(h.addresses) }
 func (h *inTurn) Connected()        { h.connected = h.tries }
 
 func (h *inTurn) Next() (address string, allTried bool) {

@@ -38,7 +38,7 @@ func (n *Node) CQL() *gocql.ClusterConfig {
 // ZooKeeper opens a go-zookeeper session on this node, as admin where that is needed. The
 // session is as long as the node grants, so that a busy machine does not end it.
 func (n *Node) ZooKeeper() (*zk.Conn, error) {
-	conn, _, err := zk.Connect([]string{n.Addr("zookeeper")}, time.Minute,
+	conn, _, err := zk.Connect([]string{n.Addr("zookeeper")}, time.Hour,
 		zk.WithDialer(n.cluster.DialZooKeeper), zk.WithLogger(log.New(io.Discard, "", 0)))
 	if err != nil {
 		return nil, err
