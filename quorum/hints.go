@@ -38,9 +38,9 @@ var errHintsFull = Errorf(ErrUnavailable, "no room for more hints")
 
 type hints struct {
 	*Engine
-	arriving atomic.Int64 // not yet durable
-	wake     wait.Signal
-	turn     wait.Turn // held while delivering
+	arriving, arrivingBytes atomic.Int64 // not yet durable
+	wake                    wait.Signal
+	turn                    wait.Turn // held while delivering
 
 	mu     sync.Mutex
 	counts map[topology.NodeID]int64
@@ -97,18 +97,21 @@ func (h *hints) keep(lease Lease, owner topology.NodeID, records []record.Record
 
 // store calls done once the hint is durable, or dropped.
 func (h *hints) store(lease Lease, owner topology.NodeID, records []record.Record, done func(error)) {
+	size := int64(record.Size(records))
 	h.arriving.Add(1)
+	arrivingBytes := h.arrivingBytes.Add(size) // a slow disk must not let more in than the limit
 	finish := func(err error) {
 		if err == nil {
 			h.Stats.HintsStored.Add(uint64(len(records)))
 		} else {
 			h.Stats.HintsDropped.Add(uint64(len(records)))
 		}
+		h.arrivingBytes.Add(-size)
 		h.arriving.Add(-1)
 		done(err)
 	}
 	h.mu.Lock()
-	full := h.bytes+int64(record.Size(records)) > h.cfg.HintLimit
+	full := h.bytes+arrivingBytes > h.cfg.HintLimit
 	h.mu.Unlock()
 	if full {
 		finish(errHintsFull)
