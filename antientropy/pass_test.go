@@ -111,7 +111,7 @@ func TestDiffAgreesWithComparingEveryRecord(t *testing.T) {
 func TestOneDifferenceMovesOneValueAndThenNone(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
 		const size = 100_000
-		records := sample(20_000, 1, 10)
+		records := sample(100_000, 1, 10)
 		for i, n := range w.nodes {
 			rand.New(rand.NewPCG(uint64(i), 0)).Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
 			n.write(records...)

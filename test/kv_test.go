@@ -36,7 +36,7 @@ func TestStaleContextMeetsTheSiblingCapAndOneWriteResolves(t *testing.T) {
 		stale := client.WriteOptions{Context: requireValues(t, owners[0], key)}
 		owners[2].Stop()
 		var accepted []string
-		for i := range 300 {
+		for i := range 1000 {
 			if err := tryPut(t, []*sim.Node{owners[0], owners[1], others[0]}[i%3], key, fmt.Sprint(i), stale); i < kv.MaxSiblings {
 				require.NoError(t, err)
 				accepted = append(accepted, fmt.Sprint(i))
