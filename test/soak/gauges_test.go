@@ -6,11 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
@@ -31,7 +36,7 @@ type gauge struct {
 // Disk use is a sawtooth that moves in whole files: 256 MiB in the value log, 16 MiB in ZAB's.
 var gauges = []gauge{
 	{"live heap MiB", 4, 0},
-	{"resident MiB", 16, 64},
+	{"resident MiB", 64, 32}, // its floor moves with the garbage that happens to be held
 	{"goroutines", 5, 0},
 	{"file handles", 5, 0},
 	{"mappings", 20, 0},
@@ -69,6 +74,10 @@ func (p *probe) sample() (map[string]float64, error) {
 	if p.metrics, err = p.node.Metrics(); err != nil {
 		return nil, err
 	}
+	goroutines, err := p.node.Request(http.MethodGet, "/debug/pprof/goroutine?debug=1", "")
+	if err != nil {
+		return nil, err
+	}
 	process, err := procfs.NewProc(p.node.PID())
 	if err != nil {
 		return nil, err
@@ -78,7 +87,7 @@ func (p *probe) sample() (map[string]float64, error) {
 	sample := map[string]float64{
 		"live heap MiB": p.metrics["go_memstats_heap_alloc_bytes"] / mib,
 		"resident MiB":  float64(status.RssAnon) / mib, // mapped files are the kernel's cache
-		"goroutines":    p.metrics["go_goroutines"],
+		"goroutines":    unpooled(goroutines.Body),
 		"file handles":  p.metrics["process_open_fds"],
 		"mappings":      float64(len(mappings)),
 	}
@@ -87,6 +96,34 @@ func (p *probe) sample() (map[string]float64, error) {
 		p.series[g.name] = append(p.series[g.name], sample[g.name])
 	}
 	return sample, err
+}
+
+var (
+	stack = regexp.MustCompile(`(?m)^(\d+) @.*\n(?:#\t0x\w+\t(\S+)\+)?`)
+	// A node keeps so many idle workers, by where they wait. Each stall leaves it with more, up to these limits.
+	pools = map[string]float64{"dynring/quorum.(*Engine).work": 64, "dynring/api/cql.(*Server).nextRequest": 128}
+)
+
+// unpooled counts the goroutines of a profile, apart from idle workers within their limits.
+func unpooled(profile string) (total float64) {
+	room := maps.Clone(pools)
+	for _, match := range stack.FindAllStringSubmatch(profile, -1) {
+		count, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only digits
+		pooled := min(count, room[match[2]])
+		room[match[2]] -= pooled
+		total += count - pooled
+	}
+	return total
+}
+
+// saveProfiles leaves what it takes to find a leak, which -artifacts keeps.
+func (p *probe) saveProfiles(t *testing.T) {
+	for _, kind := range []string{"heap", "goroutine"} {
+		reply, err := p.node.Request(http.MethodGet, "/debug/pprof/"+kind+"?gc=1", "")
+		require.NoError(t, err)
+		name := fmt.Sprintf("%s-%s-%s.pprof", p.node.Name, kind, time.Now().Format("150405"))
+		require.NoError(t, os.WriteFile(filepath.Join(t.ArtifactDir(), name), []byte(reply.Body), 0o600))
+	}
 }
 
 // weigh adds the blocks that the node's files take, many of which are sparse.

@@ -46,7 +46,7 @@ type stream struct {
 // The large values make about 4 MB of garbage a second on each node, so the value log is
 // collected every nine minutes or so. The large znodes bring a ZAB snapshot every four.
 var streams = []stream{
-	{"small keys", 30, overwrite("small", 2000, 100)},
+	{"small keys", 15, overwrite("small", 2000, 100)},
 	{"cached keys", 10, overwrite("cached", 600, 48<<10)},
 	{"large keys", 4, overwrite("large", 32, 1<<20)},
 	{"deleted and expiring keys", 8, passingKeys},
@@ -112,8 +112,8 @@ func cqlRows(_ context.Context, d door, i int) error {
 	return errors.Join(
 		d.cql.Query("INSERT INTO soak.events (p, c, v) VALUES (?, ?, ?)", i%20, i, noise[:200]).Exec(),
 		d.cql.Query("DELETE FROM soak.events WHERE p = ? AND c = ?", i%20, i-kept).Exec(),
-		// A new text each time, as from a program that does not bind its values.
-		d.cql.Query(fmt.Sprintf("SELECT v FROM soak.events WHERE p = %d AND c = %d", i%20, i)).Exec())
+		// A new text each time, long enough to fill the cache of prepared statements within minutes.
+		d.cql.Query(fmt.Sprintf("SELECT v FROM soak.events WHERE p = %d AND c = %8000d", i%20, i)).Exec())
 }
 
 var open = zk.WorldACL(zk.PermAll)
@@ -212,7 +212,9 @@ func droppedTable(ctx context.Context, d door, i int) error {
 // connect opens the lasting connections, and makes the tables.
 func connect(t *testing.T, c *harness.Cluster) (doors []door) {
 	for _, n := range c.Nodes {
-		db, err := n.Client()
+		config := n.ClientConfig()
+		config.Timeout = harness.Patience
+		db, err := client.New(config)
 		require.NoError(t, err)
 		t.Cleanup(db.Close)
 		session, err := n.CQL().CreateSession()

@@ -24,7 +24,8 @@ const (
 
 func TestSoak(t *testing.T) {
 	require.True(t, *length == 0 || *length >= shortest, "-length must be at least %s", shortest)
-	c := harness.Start(t, harness.Options{Secure: true, Flags: []string{"--memory=256MiB", "--request-timeout=1m"}})
+	// The long time-outs keep a stall of the machine from failing requests.
+	c := harness.Start(t, harness.Options{Secure: true, Flags: []string{"--memory=256MiB", "--request-timeout=1m", "--election-timeout=10s"}})
 	var probes []*probe
 	for _, n := range c.Nodes {
 		probes = append(probes, newProbe(n))
@@ -40,6 +41,7 @@ func TestSoak(t *testing.T) {
 			require.NoError(t, err)
 			if len(p.series["goroutines"])%12 == 0 {
 				t.Logf("%s after %s: %s", p.node.Name, time.Since(start).Round(time.Second), describe(sample))
+				p.saveProfiles(t)
 			}
 		}
 	}
@@ -96,7 +98,7 @@ func requireFlat(t *testing.T, p *probe) {
 
 // requireIdleAgain waits until the node has let go of the connections that came and went.
 func requireIdleAgain(t *testing.T, p *probe, before map[string]float64) {
-	const pooled = 12 // HTTP connections that clients keep, and workers that the node keeps
+	const pooled = 12 // HTTP connections that the clients keep
 	require.NoError(t, harness.Await(func() error {
 		after, err := p.sample()
 		if err == nil && after["goroutines"] > before["goroutines"]+pooled {
