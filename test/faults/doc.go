@@ -1,5 +1,4 @@
-// Package faults runs five real nodes, each on a machine that is a network namespace, through
-// partitions, kills and pauses. Real clients of all three protocols drive them, and the checkers
-// of package workload judge what those were told. Its tests need root, iproute2 and nftables, and
-// so the build tag netns.
+// Package faults does to real nodes what takes root: partitions between network namespaces, amid
+// kills and pauses; disks that really fill; syncs that strace watches and holds back. Its tests
+// need iproute2, nftables and strace, and so the build tag netns.
 package faults

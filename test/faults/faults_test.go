@@ -33,6 +33,7 @@ const roundLength = 3 * time.Minute
 func TestMain(m *testing.M) { harness.Isolate(m) }
 
 func TestPromisesHoldThroughPartitionsKillsAndPauses(t *testing.T) {
+	t.Parallel()
 	for *seed == 0 {
 		*seed = rand.Uint64N(1_000_000)
 	}
