@@ -21,7 +21,7 @@ func (b *bench) zooKeeperSpeed() error {
 	}
 	ours, theirs := results["dynring"], results["zookeeper"]
 	fmt.Fprintf(b.out, "resident MiB, all three: dynring %.0f, zookeeper %.0f\n\n", ours[reads].ResidentMiB, theirs[reads].ResidentMiB)
-	b.atLeast("writes: throughput, dynring / zookeeper", ours[writes].OpsPerSecond/theirs[writes].OpsPerSecond, 2)
+	b.atLeast("writes: throughput, dynring / zookeeper", ours[writes].OpsPerSecond/theirs[writes].OpsPerSecond, 3)
 	b.atMost("reads: CPU time, dynring / zookeeper", ours[reads].CPUPerOp/theirs[reads].CPUPerOp, 0.5)
 	b.atMost("resident memory, dynring / zookeeper", ours[reads].ResidentMiB/theirs[reads].ResidentMiB, 0.5)
 	b.atMost("failed requests", ours[writes].Errors+ours[reads].Errors, 0)

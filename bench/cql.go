@@ -34,7 +34,7 @@ func cqlMixes() (all []cqlMix) {
 func (b *bench) besideSyncingCassandra() error {
 	return b.besideCassandra("batch", func(name string, ours, theirs figures) {
 		b.atLeast(name+": throughput, dynring / Cassandra", ours.OpsPerSecond/theirs.OpsPerSecond, 3)
-		b.atMost(name+": CPU time each", ours.CPUPerOp/theirs.CPUPerOp, 0.333)
+		b.atMost(name+": CPU time each", ours.CPUPerOp/theirs.CPUPerOp, 0.2)
 		b.atMost(name+": p99", ours.P99/theirs.P99, 0.5)
 		b.atMost(name+": resident memory", ours.ResidentMiB/theirs.ResidentMiB, 0.25)
 	})

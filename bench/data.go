@@ -107,7 +107,9 @@ func fill(c *harness.Cluster, keys int) error {
 		if _, err = db.Get(ctx, "filled", keyName(first), client.ReadOptions{}); !errors.Is(err, client.ErrNotFound) {
 			return err
 		}
-		progress("%d keys: writing from %d", keys, first)
+		if i%4 == 0 {
+			progress("%d keys: writing from %d", keys, first)
+		}
 		put := client.Op{Kind: client.OpPut, Value: randomValue(dataValueSize)}
 		if err = harness.Await(func() error { return inBulk(db, dataBucket, first, min(first+step, keys), put) }); err == nil {
 			_, err = db.Put(ctx, "filled", keyName(first), nil, client.WriteOptions{})

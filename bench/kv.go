@@ -14,12 +14,9 @@ func (b *bench) keyValue() error {
 	}
 	failed := 0.0
 	for _, m := range mixes {
-		ours, overEtcd := results["dynring"][m], 1.0
-		if m == reads {
-			overEtcd = 2
-		}
-		b.atLeast(m.name+": throughput, dynring / bare", ours.OpsPerSecond/results["bare"][m].OpsPerSecond, 0.7)
-		b.atLeast(m.name+": throughput, dynring / etcd", ours.OpsPerSecond/results["etcd"][m].OpsPerSecond, overEtcd)
+		ours := results["dynring"][m]
+		b.atLeast(m.name+": throughput, dynring / bare", ours.OpsPerSecond/results["bare"][m].OpsPerSecond, overBare)
+		b.atLeast(m.name+": throughput, dynring / etcd", ours.OpsPerSecond/results["etcd"][m].OpsPerSecond, 2)
 		failed += ours.Errors
 	}
 	b.atMost("failed requests", failed, 0)

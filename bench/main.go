@@ -2,8 +2,9 @@
 //
 //	go run ./bench [flags] [SUITE...]
 //
-// The load comes from the yardstick, a generator that treats every store alike. Runs differ by a
-// fifth and machines by more, so only ratios taken in one run, on an idle machine, mean much.
+// The load comes from the yardstick, a generator that treats every store alike, or in the shapes
+// suites from this program's own clients. Runs differ by a fifth and machines by more, so only
+// ratios taken in one run, on an idle machine, mean much.
 package main
 
 import (

@@ -183,7 +183,7 @@ func (j *Journaled) turn() error {
 		return err
 	}
 	j.mu.Lock()
-	j.last, j.open = j.open, newChapter(j.open.number + 1)
+	j.last, j.open = j.open, newChapter(j.open.number+1)
 	j.mu.Unlock()
 	j.files.begin(j.open.number)
 	j.closed.Raise()
