@@ -14,6 +14,8 @@ import (
 	"time"
 )
 
+const sendBuffer = 128 << 10
+
 // ErrRefused wraps a node's clear answer that it did nothing, for load or for a limit.
 var ErrRefused = errors.New("refused")
 
@@ -50,6 +52,9 @@ func (p *Protocol) Dial(address string, patience time.Duration) (*Client, error)
 	if err != nil {
 		return nil, err
 	}
+	// On loopback, the kernel would take in megabytes of each request that is about to be
+	// refused, and spend the node's CPU on that.
+	_ = socket.(*net.TCPConn).SetWriteBuffer(sendBuffer)
 	c := &Client{Protocol: p, Conn: socket, in: bufio.NewReader(socket), patience: patience}
 	if err := p.greet(c); err != nil {
 		return nil, errors.Join(err, c.Close())
