@@ -40,6 +40,7 @@ func TestTheOperatorsManualWordForWord(t *testing.T) {
 	t.Log("adding a machine, and uninstalling")
 	s.follow(manual, "Adding a machine")
 	require.Regexp(t, `db4.example.com .*active`, s.run("dynctl --addr db4.example.com status"))
+	s.run(`until [[ $(dynctl status) == *", settled"* ]]; do sleep 0.1; done`)
 	s.follow(manual, "Uninstalling")
 	status, err := s.service(s.machines[3]).Wait()
 	require.NoError(t, err)
@@ -65,6 +66,7 @@ func TestTheReadmeWordForWord(t *testing.T) {
 	first.runUntil(start, "The cluster is ready")
 	require.Regexp(t, `(?s)hello.*settled.*n3 .*active`, second.run(use))
 	first.signal(syscall.SIGINT)
+	require.NoError(t, first.input.Close()) // a shell in the background ignores that signal
 	var farewell strings.Builder
 	for first.output.Scan() {
 		farewell.WriteString(first.output.Text())

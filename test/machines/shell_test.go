@@ -55,7 +55,7 @@ type shell struct {
 	t      *testing.T
 	home   string
 	group  int // of its processes
-	input  io.Writer
+	input  io.WriteCloser
 	output *bufio.Scanner
 }
 
