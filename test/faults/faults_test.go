@@ -109,25 +109,37 @@ func report(t *testing.T, faults map[string]int, all []traffic) {
 }
 
 // requireEqualReplicas waits until each node has compared itself with the others, unasked, and
-// then reads the disks.
+// then reads the disks. The kill may catch a purge half done, so a difference must last to count.
 func (s *site) requireEqualReplicas(t *testing.T) {
-	quiet := time.Now()
+	const tries = 3
+	var difference error
+	for range tries {
+		s.awaitCompared(t, time.Now())
+		restart, err := kill(len(s.nodes))(s.nodes)
+		require.NoError(t, err)
+		difference = s.compareDisks()
+		require.NoError(t, restart())
+		require.NoError(t, s.cluster.Start())
+		require.NoError(t, s.cluster.AwaitSettled())
+		if difference == nil {
+			return
+		}
+		t.Log(difference)
+	}
+	t.Error(difference)
+}
+
+func (s *site) awaitCompared(t *testing.T, since time.Time) {
 	require.NoError(t, harness.Await(func() error {
 		status, err := s.nodes[0].Status()
 		for _, member := range status.Nodes {
-			if !member.Repair.Compared.After(quiet) || !status.Settled {
+			if !member.Repair.Compared.After(since) || !status.Settled {
 				time.Sleep(time.Second)
 				return fmt.Errorf("%s has not compared its records: %+v", member.Name, status)
 			}
 		}
 		return err
 	}))
-	restart, err := kill(len(s.nodes))(s.nodes)
-	require.NoError(t, err)
-	assert.NoError(t, s.compareDisks())
-	require.NoError(t, restart())
-	require.NoError(t, s.cluster.Start())
-	require.NoError(t, s.cluster.AwaitSettled())
 }
 
 func (s *site) compareDisks() (err error) {

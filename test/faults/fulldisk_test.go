@@ -45,11 +45,12 @@ func (d *smallDisk) write(count, size int, level string) {
 	}
 	results, err := d.healthy.Batch(d.t.Context(), "b", ops, client.BatchOptions{W: level})
 	require.NoError(d.t, err)
-	for _, result := range results {
-		require.NoError(d.t, result.Err)
-	}
-	if level == "all" {
-		d.acknowledged = append(d.acknowledged, ops...)
+	for i, result := range results {
+		if level != "all" {
+			require.NoError(d.t, result.Err)
+		} else if result.Err == nil {
+			d.acknowledged = append(d.acknowledged, ops[i])
+		}
 	}
 }
 
@@ -127,6 +128,7 @@ func TestADiskThatReallyFillsLosesNothingInARecordAFlushOrACompaction(t *testing
 		require.NoError(t, c.AwaitSettled())
 	}
 
+	d.write(1, small, "all")
 	// There is room for the value in the journal, and none to hand it on.
 	d.leave(600 << 10)
 	d.write(1, 400<<10, "all")
@@ -155,5 +157,8 @@ func TestADiskThatReallyFillsLosesNothingInARecordAFlushOrACompaction(t *testing
 	require.NoError(t, d.Launch())
 	d.requireDeathIn("subcompact")
 	requireWholeAlone()
+	before := len(d.acknowledged)
 	d.write(10, small, "all")
+	require.Len(t, d.acknowledged, before+10)
+	require.Greater(t, before, 2000)
 }

@@ -17,7 +17,7 @@ func (n *Node) Client() (*client.Client, error) { return client.New(n.ClientConf
 
 // ClientConfig returns the settings of Client.
 func (n *Node) ClientConfig() client.Config {
-	config := client.Config{Addrs: []string{n.Addr("http")}}
+	config := client.Config{Addrs: []string{n.Addr("http")}, Timeout: Patience}
 	if credentials := n.cluster.Credentials; credentials != nil {
 		config.Password, config.CA = credentials.Password, credentials.CA
 	}

@@ -212,9 +212,7 @@ func droppedTable(ctx context.Context, d door, i int) error {
 // connect opens the lasting connections, and makes the tables.
 func connect(t *testing.T, c *harness.Cluster) (doors []door) {
 	for _, n := range c.Nodes {
-		config := n.ClientConfig()
-		config.Timeout = harness.Patience
-		db, err := client.New(config)
+		db, err := n.Client()
 		require.NoError(t, err)
 		t.Cleanup(db.Close)
 		session, err := n.CQL().CreateSession()
