@@ -36,7 +36,7 @@ type gauge struct {
 // Disk use is a sawtooth that moves in whole files: 256 MiB in the value log, 16 MiB in ZAB's.
 var gauges = []gauge{
 	{"live heap MiB", 4, 0},
-	{"resident MiB", 64, 32}, // its floor moves with the garbage that happens to be held
+	{"resident MiB", 16, 32},
 	{"goroutines", 5, 0},
 	{"file handles", 5, 0},
 	{"mappings", 20, 0},
