@@ -23,6 +23,9 @@ const (
 	chapterAge  = 2 * time.Second
 	// A commit of this size gains nothing from the journal, and is spared being written twice.
 	directSize = 512 << 10
+	// One of this size first has the journal emptied, if that holds one of its keys. Its own keys
+	// would otherwise send the next large commit through the journal too, and so on.
+	clearingSize = chapterSize / 4
 	// pieceSize keeps each sync of the table short, since the journal's may wait behind it.
 	pieceSize = 256 << 10
 )
@@ -121,7 +124,16 @@ func (c *chapter) add(entries []Entry) {
 func (j *Journaled) Commit(entries []Entry) error {
 	j.writing.Take()
 	defer j.writing.Release()
-	if j.maySkip(entries) {
+	size := 0
+	for _, e := range entries {
+		size += len(e.Key) + len(e.Value)
+	}
+	if size >= clearingSize && !j.maySkip(entries) {
+		if err := j.empty(); err != nil {
+			return err
+		}
+	}
+	if size >= directSize && j.maySkip(entries) {
 		return j.commitToTable(entries)
 	}
 	if j.files.size >= chapterSize {
@@ -143,13 +155,9 @@ func (j *Journaled) Commit(entries []Entry) error {
 	return nil
 }
 
-// maySkip reports whether entries are large, and no older entry in the journal could undo them.
+// maySkip reports whether no older entry in the journal could undo these.
 func (j *Journaled) maySkip(entries []Entry) bool {
-	size := 0
-	for _, e := range entries {
-		size += len(e.Key) + len(e.Value)
-	}
-	return size >= directSize && j.files.chapter >= j.skipFrom &&
+	return j.files.chapter >= j.skipFrom &&
 		!slices.ContainsFunc(entries, func(e Entry) bool { _, held := j.held(e.Key); return held })
 }
 
@@ -194,6 +202,11 @@ func (j *Journaled) turn() error {
 func (j *Journaled) flush() error {
 	j.writing.Take()
 	defer j.writing.Release()
+	return j.empty()
+}
+
+// empty is flush for the holder of writing.
+func (j *Journaled) empty() error {
 	if err := j.turn(); err != nil {
 		return err
 	}

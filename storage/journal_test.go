@@ -49,7 +49,11 @@ func (c cutFile) Sync() error {
 }
 
 func TestPowerCutAtAnyMomentKeepsEveryCommitWhole(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range uint64(4) {
+		sizes := []int{4, 300, 3000, directSize}
+		if seed == 3 { // In the others, chapters get to fill up.
+			sizes = append(sizes, clearingSize)
+		}
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			table, folder := NewMemoryDisk(), disk.NewMem()
@@ -74,7 +78,7 @@ func TestPowerCutAtAnyMomentKeepsEveryCommitWhole(t *testing.T) {
 				for _, k := range random.Perm(30)[:1+random.IntN(3)] {
 					e := Entry{Key: fmt.Append(nil, "key", k)}
 					if delete(after, string(e.Key)); random.IntN(5) > 0 {
-						e.Value = bytes.Repeat([]byte{byte(round)}, []int{4, 300, 3000, directSize}[random.IntN(4)])
+						e.Value = bytes.Repeat([]byte{byte(round)}, sizes[random.IntN(len(sizes))])
 						after[string(e.Key)] = fmt.Sprintf("%d %x", len(e.Value), e.Value[:4])
 					}
 					entries = append(entries, e)
