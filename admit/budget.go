@@ -65,6 +65,12 @@ func (l *Lease) Grow(n int) bool {
 // Held returns the bytes that it has.
 func (l *Lease) Held() int { return int(l.held) }
 
+// HandOver ends the lease and returns its bytes, which stay counted. The caller sees to them.
+func (l *Lease) HandOver() (held int) {
+	held, l.held = int(l.held), 0
+	return held
+}
+
 // Release gives everything back.
 func (l *Lease) Release() {
 	if l.held > 0 {

@@ -207,5 +207,5 @@ func (c *conn) refuseVersion(h frame.Header) {
 	}
 	err := fault.Errorf(fault.Protocol,
 		"Invalid or unsupported protocol version (%d); supported versions are (4/v4); the lowest supported version is 4 and the greatest is 4", h.Version)
-	c.outbox.send(reply, appendError(nil, asFault(err), nil))
+	c.outbox.send(reply, appendError(nil, asFault(err), nil), 0)
 }

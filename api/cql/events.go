@@ -45,7 +45,7 @@ func (s *Server) announce(t topic, details []byte, concerns func(*conn) bool) {
 	body := append(frame.AppendString(nil, topicNames[t]), details...)
 	for _, c := range s.port.Conns() {
 		if c.topics.Load()&(1<<t) != 0 && concerns(c) {
-			c.outbox.send(h, body)
+			c.outbox.send(h, body, 0)
 			c.outbox.wake()
 		}
 	}

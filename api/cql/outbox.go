@@ -69,11 +69,13 @@ func (o *outbox) end() {
 	o.room.Signal()
 }
 
-// send queues a frame. It leaves at the next end, wake or finish.
-func (o *outbox) send(h frame.Header, body []byte) {
+// send queues a frame. It leaves at the next end, wake or finish. It takes the place of
+// bytes that the budget has counted for it, in one step, or others would take them in between.
+func (o *outbox) send(h frame.Header, body []byte, counted int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
+		o.budget.Add(-counted)
 		return
 	}
 	if o.unsent == nil {
@@ -81,7 +83,7 @@ func (o *outbox) send(h frame.Header, body []byte) {
 	}
 	before := len(*o.unsent)
 	*o.unsent = h.Append(*o.unsent, body)
-	o.budget.Add(len(*o.unsent) - before)
+	o.budget.Add(len(*o.unsent) - before - counted)
 }
 
 func (o *outbox) wake() { o.work.Signal() }

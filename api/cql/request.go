@@ -124,8 +124,7 @@ func (r *request) reply(op frame.Opcode, body []byte) {
 			body, h.Flags = r.scratch, h.Flags|frame.Compressed
 		}
 	}
-	r.lease.Release() // The outbox counts it from here on.
-	r.conn.outbox.send(h, body)
+	r.conn.outbox.send(h, body, r.lease.HandOver())
 }
 
 func (r *request) fail(err error) {

@@ -167,6 +167,21 @@ func TestOverloadIsAnsweredAndPasses(t *testing.T) {
 	})
 }
 
+func TestClientsThatDoNotReadLeaveRoomForSmallRequests(t *testing.T) {
+	sim.Run(t, sim.Options{Configure: func(c *node.Config) { c.Memory = 64 << 20 }}, func(t *testing.T, c *sim.Cluster) {
+		conn := withTable(t, c)
+		conn.run(insert, []byte("k"), make([]byte, 2<<20))
+		for range 30 {
+			deaf := connect(t, c, c.Nodes[0])
+			for range 8 {
+				require.NoError(t, deaf.Send(frame.Header{Op: frame.OpQuery}, cqltest.Query("SELECT v FROM ks.t WHERE k = 'k'", quorum)))
+			}
+		}
+		time.Sleep(10 * time.Second)
+		conn.run(insert, []byte("small"), []byte("v"))
+	})
+}
+
 func TestStoppingNodeFinishesWhatItHasBegun(t *testing.T) {
 	sim.Run(t, sim.Options{}, func(t *testing.T, c *sim.Cluster) {
 		conn, stopped := withTable(t, c), make(chan struct{})
