@@ -61,7 +61,7 @@ func (b *bench) scale() error {
 			b.atMost("slowest write during snapshots, ms", slowest, 100)
 		}
 		return nil
-	})
+	}, "--memory=1GiB") // as ZooKeeper's heap; with the znodes of the warm-up, the tree is past half of the default
 }
 
 func closeSession(conn *zk.Conn) {

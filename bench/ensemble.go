@@ -26,12 +26,12 @@ type ensemble struct {
 }
 
 // eachEnsemble lends use dynring and then, unless -peers is off, ZooKeeper.
-func (b *bench) eachEnsemble(use func(ensemble) error) error {
+func (b *bench) eachEnsemble(use func(ensemble) error, dyndFlags ...string) error {
 	for _, name := range []string{"dynring", "zookeeper"} {
 		if name != "dynring" && !b.peers {
 			continue
 		}
-		err := b.withLayout(harness.Options{}, func(c *harness.Cluster) error {
+		err := b.withLayout(harness.Options{Flags: dyndFlags}, func(c *harness.Cluster) error {
 			e, warm := ensemble{c, name, (*harness.Node).Launch}, "1s"
 			if name == "zookeeper" {
 				e.launch, warm = func(n *harness.Node) error { return launchZooKeeper(c, n) }, warmUp
