@@ -106,10 +106,13 @@ func batch(ctx context.Context, db *client.Client, bucket string, first, count i
 }
 
 // cqlSession is token-aware, at QUORUM. It runs the statements first, in a keyspace named bench.
-func cqlSession(ctx context.Context, c *harness.Cluster, statements ...string) (*gocql.Session, error) {
+func cqlSession(ctx context.Context, c *harness.Cluster, clients int, statements ...string) (*gocql.Session, error) {
 	config := c.Nodes[0].CQL()
 	config.ProtoVersion, config.Consistency, config.NumConns = 4, gocql.Quorum, 1
 	config.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy())
+	if clients == 1 {
+		config.WriteCoalesceWaitTime = 0 // The driver would wait in vain for more requests to send together.
+	}
 	session, err := config.CreateSession()
 	if err != nil {
 		return nil, err
@@ -123,7 +126,7 @@ func cqlSession(ctx context.Context, c *harness.Cluster, statements ...string) (
 }
 
 func connectCQL(ctx context.Context, c *harness.Cluster, set string, clients int) ([]store, error) {
-	session, err := cqlSession(ctx, c, "CREATE TABLE IF NOT EXISTS bench."+set+" (k text PRIMARY KEY, v blob)")
+	session, err := cqlSession(ctx, c, clients, "CREATE TABLE IF NOT EXISTS bench."+set+" (k text PRIMARY KEY, v blob)")
 	insert, query := "INSERT INTO bench."+set+" (k, v) VALUES (?, ?)", "SELECT v FROM bench."+set+" WHERE k = ?"
 	return eachClient(c, clients, func(*harness.Node) (store, error) {
 		var read []byte

@@ -31,7 +31,7 @@ func (t tableCluster) selecting(d dataset, query string, rows int) load {
 		if err := t.once(t.Cluster, d.name, func() error { return d.write(ctx, t) }); err != nil {
 			return nil, err
 		}
-		session, err := cqlSession(ctx, t.Cluster)
+		session, err := cqlSession(ctx, t.Cluster, scanClients)
 		return eachClient(t.Cluster, scanClients, func(*harness.Node) (func() error, error) {
 			return func() error {
 				got, scanner := 0, session.Query(query).Iter().Scanner()
@@ -61,7 +61,7 @@ var (
 // partition writes the rows, and then deletes by a condition on each number up to a count.
 func partition(table string, deletes int, condition string) dataset {
 	return dataset{table, func(ctx context.Context, t tableCluster) error {
-		session, err := cqlSession(ctx, t.Cluster, "CREATE TABLE bench."+table+" (q int, at int, v blob, PRIMARY KEY (q, at))")
+		session, err := cqlSession(ctx, t.Cluster, standard.clients, "CREATE TABLE bench."+table+" (q int, at int, v blob, PRIMARY KEY (q, at))")
 		if err != nil {
 			return err
 		}
