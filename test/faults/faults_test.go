@@ -32,8 +32,8 @@ const roundLength = 3 * time.Minute
 
 func TestMain(m *testing.M) { harness.Isolate(m) }
 
+// It runs alone, since its nodes have short time-outs, and the other tests keep the disk busy.
 func TestPromisesHoldThroughPartitionsKillsAndPauses(t *testing.T) {
-	t.Parallel()
 	for *seed == 0 {
 		*seed = rand.Uint64N(1_000_000)
 	}

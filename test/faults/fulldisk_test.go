@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	badger "github.com/dgraph-io/badger/v4"
 	"github.com/stretchr/testify/require"
 
 	"dynring/client"
@@ -58,6 +59,21 @@ func (d *smallDisk) files(pattern string) []string {
 	paths, err := filepath.Glob(filepath.Join(d.DataDir, "records", pattern))
 	require.NoError(d.t, err)
 	return paths
+}
+
+// freshTables counts the tables that no compaction has touched. The node must be stopped.
+func (d *smallDisk) freshTables() (count int) {
+	file, err := os.Open(d.files(badger.ManifestFilename)[0])
+	require.NoError(d.t, err)
+	defer file.Close()
+	manifest, _, err := badger.ReplayManifestFile(file, 0, badger.DefaultOptions(""))
+	require.NoError(d.t, err)
+	for _, table := range manifest.Tables {
+		if table.Level == 0 {
+			count++
+		}
+	}
+	return count
 }
 
 func (d *smallDisk) awaitInMemtable(value []byte) {
@@ -144,14 +160,15 @@ func TestADiskThatReallyFillsLosesNothingInARecordAFlushOrACompaction(t *testing
 	d.requireDeathIn("handleMemTableFlush")
 	requireWholeAlone()
 
-	// A start with five tables compacts them.
+	// A start with five fresh tables compacts them, unless the stop before it has.
 	for {
 		d.write(1000, small, "all")
 		require.NoError(t, d.Stop())
-		if len(d.files("*.sst")) >= 5 {
+		if d.freshTables() >= 5 {
 			break
 		}
 		require.NoError(t, d.Start())
+		require.NoError(t, c.AwaitSettled())
 	}
 	d.leave(256 << 10)
 	require.NoError(t, d.Launch())
