@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
+	"syscall"
 )
 
 // An Address is where one node listens.
@@ -52,6 +54,24 @@ var localhost = netip.MustParseAddr("127.0.0.1")
 // randomSubnet returns 127.X.Y.0, away from the addresses that people use.
 func randomSubnet() netip.Addr {
 	return netip.AddrFrom4([4]byte{127, byte(2 + rand.IntN(253)), byte(rand.IntN(256)), 0})
+}
+
+// claimPort is held at a subnet's address 0, which tells the clusters of all processes that it is taken.
+const claimPort = 7069
+
+// claimSubnet draws subnets until it finds one that no other cluster has, and keeps that until release.
+func claimSubnet(draw func() netip.Addr) (subnet netip.Addr, release func(), err error) {
+	for range 100 {
+		subnet = draw()
+		claim, err := net.Listen("tcp", netip.AddrPortFrom(subnet, claimPort).String())
+		if err == nil {
+			return subnet, func() { _ = claim.Close() }, nil
+		}
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			return subnet, func() {}, nil // not an address of this machine, so there is nothing to share
+		}
+	}
+	return subnet, nil, fmt.Errorf("port %d is in use at every loopback address; stop what listens there", claimPort)
 }
 
 // NewAddress returns an address that the cluster has not used. Assign it to a stopped node to move that.

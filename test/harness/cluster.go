@@ -16,6 +16,7 @@ type Options struct {
 	Flags         []string // for every node; they beat the harness's own
 	Secure        bool     // a secret, a password and TLS for clients
 	DefaultMemory bool     // dynd's own --memory, not the least it takes
+	Patient       bool     // time-outs for requests and elections that outlast a stall of a busy machine
 
 	subnet netip.Addr // the address before the first node's; by default a random one on loopback
 }
@@ -32,15 +33,25 @@ type Cluster struct {
 	options Options
 	dir     string
 	lastIP  netip.Addr
+	release func() // gives up the subnet
 	http    *http.Client
 }
 
 // NewCluster lays out a cluster in dir and starts nothing. The caller must Close it.
-func NewCluster(dir string, o Options) (*Cluster, error) {
-	c := &Cluster{options: o, dir: dir, lastIP: cmp.Or(o.subnet, randomSubnet())}
+func NewCluster(dir string, o Options) (_ *Cluster, err error) {
+	c := &Cluster{options: o, dir: dir, lastIP: o.subnet, release: func() {}}
+	if !o.subnet.IsValid() {
+		if c.lastIP, c.release, err = claimSubnet(randomSubnet); err != nil {
+			return nil, err
+		}
+	}
+	defer func() {
+		if err != nil {
+			c.release()
+		}
+	}()
 	transport := &http.Transport{MaxIdleConnsPerHost: 64}
 	if o.Secure {
-		var err error
 		if c.Credentials, err = newCredentials(dir, c.lastIP); err != nil {
 			return nil, err
 		}
@@ -122,5 +133,6 @@ func (c *Cluster) Close() error {
 		}
 	}
 	c.http.CloseIdleConnections()
+	c.release()
 	return errors.Join(faults...)
 }

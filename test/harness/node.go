@@ -41,6 +41,9 @@ func (n *Node) Launch() error {
 	if !c.options.DefaultMemory {
 		args = append(args, "--memory=64MiB")
 	}
+	if c.options.Patient {
+		args = append(args, "--request-timeout=1m", "--election-timeout=5s")
+	}
 	if c.Credentials != nil {
 		args = append(args, c.Credentials.serverFlags()...)
 	}
