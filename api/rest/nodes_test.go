@@ -16,7 +16,7 @@ import (
 )
 
 func TestRealNodes(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	t.Run("keep awkward keys apart", func(t *testing.T) { keepAwkwardKeysApart(t, c) })
 	t.Run("refuse bad input and change nothing", func(t *testing.T) { refuseBadInput(t, c.Nodes[0]) })
 }

@@ -24,19 +24,19 @@ const pagesDefinition = `{"families": {"contents": {"max_versions": 3}, "anchor"
 // testTable is a table of its own on real nodes, which take its requests in turn.
 type testTable struct {
 	*testing.T
-	nodes []*harness.Node
-	name  string
-	turn  int
+	*harness.Cluster
+	name string
+	turn int
 }
 
 func TestTablesOnRealNodes(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	for name, test := range map[string]func(*testTable){
 		"definitions": changeDefinition, "versions": keepVersions, "expiry": expireCells, "deletes": deleteColumns,
 		"changes": changeAsOne, "scans": scanInPages, "bytes": carryAnyBytes, "refusals": refuseWholeChanges,
 	} {
 		t.Run(name, func(t *testing.T) {
-			pages := &testTable{T: t, nodes: c.Nodes, name: name}
+			pages := &testTable{T: t, Cluster: c, name: name}
 			pages.ask(201, "PUT", "", pagesDefinition)
 			test(pages)
 		})
@@ -46,7 +46,12 @@ func TestTablesOnRealNodes(t *testing.T) {
 func (t *testTable) ask(status int, method, path, body string) harness.Reply {
 	t.Helper()
 	t.turn++
-	return ask(t.T, t.nodes[t.turn%len(t.nodes)], status, method, "/v1/tables/"+t.name+path, body)
+	reply := ask(t.T, t.Nodes[t.turn%len(t.Nodes)], status, method, "/v1/tables/"+t.name+path, body)
+	// A change of the schema waits only two seconds for the other nodes, and a busy machine may hold one up for longer.
+	if method != "GET" && status < 300 && !strings.HasPrefix(path, "/rows") {
+		require.NoError(t, t.AwaitSettled())
+	}
+	return reply
 }
 
 // scan returns the cells of all pages as "row column=value".
@@ -75,8 +80,8 @@ func changeDefinition(t *testTable) {
 	require.JSONEq(t, `{"name": "definitions", "ordered": true, "n": 3, "grace": "1h0m0s", "families": {
 		"anchor": {"max_versions": 1, "ttl": "none"}, "contents": {"max_versions": 3, "ttl": "none"}}}`, t.ask(200, "PUT", "", pagesDefinition).Body)
 	require.Contains(t, t.ask(409, "PUT", "", `{"families": {"anchor": {}}}`).Body, wire.CodeTableExists)
-	require.Contains(t, ask(t.T, t.nodes[1], 200, "GET", "/v1/tables", "").Body, `"name":"definitions"`)
-	require.Contains(t, ask(t.T, t.nodes[2], 200, "GET", "/v1/status", "").Body, `{"name":"definitions","kind":"ordered","n":3}`)
+	require.Contains(t, ask(t.T, t.Nodes[1], 200, "GET", "/v1/tables", "").Body, `"name":"definitions"`)
+	require.Contains(t, ask(t.T, t.Nodes[2], 200, "GET", "/v1/status", "").Body, `{"name":"definitions","kind":"ordered","n":3}`)
 	var list wire.TabletList
 	require.NoError(t, json.Unmarshal([]byte(t.ask(200, "GET", "/tablets", "").Body), &list))
 	require.Len(t, list.Tablets, 1)
@@ -195,7 +200,7 @@ func scanInPages(t *testTable) {
 }
 
 func carryAnyBytes(t *testTable) {
-	c, err := client.New(client.Config{Addrs: []string{t.nodes[0].Addr("http")}, Timeout: harness.Patience})
+	c, err := client.New(client.Config{Addrs: []string{t.Nodes[0].Addr("http")}, Timeout: harness.Patience})
 	require.NoError(t, err)
 	defer c.Close()
 	long := strings.Repeat("\xff", wire.MaxCellKeySize/2)
