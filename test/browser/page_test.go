@@ -46,8 +46,8 @@ func clientOf(t *testing.T, n *harness.Node) *client.Client {
 	return c
 }
 
-// A busy machine must cost no request its quorum, and a crowded disk must not cost the cluster its health.
-var calm = []string{"--request-timeout=10s", "--disk-reserve=1MiB"}
+// A busy machine must cost no request its quorum or its leader, and a crowded disk must not cost the cluster its health.
+var calm = []string{"--request-timeout=10s", "--election-timeout=5s", "--disk-reserve=1MiB"}
 
 func TestASecureClusterIsShownWithEveryNameAsText(t *testing.T) {
 	t.Parallel()
@@ -100,7 +100,7 @@ func TestASecureClusterIsShownWithEveryNameAsText(t *testing.T) {
 		return err
 	}))
 	b.await("#tables", "pages ordered 3")
-	b.do(chromedp.Click(chromedp.CSS("#tables button")))
+	b.do(chromedp.SendKeys(chromedp.CSS("#tables button"), "\r")) // A click would miss if a refresh moved the button.
 	b.await("#tablets", `pages has \d+ tablets .* the first row .*<marquee>`)
 
 	key := "a/../b?#% é" + markup

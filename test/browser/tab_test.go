@@ -153,6 +153,12 @@ func (b tab) look(name string) {
 		})
 		require.NoError(b.t, err)
 		b.do(chromedp.EmulateViewport(view.width, 900))
+		require.NoError(b.t, harness.Await(func() error {
+			if width := evaluate[int64](b, `innerWidth`); width != view.width {
+				return fmt.Errorf("the window is %d wide, not %d", width, view.width)
+			}
+			return nil
+		}))
 		require.LessOrEqual(b.t, evaluate[int64](b, `document.documentElement.scrollWidth`), view.width, view.name)
 		red := evaluate[int](b, `parseInt(getComputedStyle(document.body).backgroundColor.slice(4))`)
 		require.Equal(b.t, view.scheme == "dark", red < 128)
