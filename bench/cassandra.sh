@@ -5,7 +5,8 @@
 #   for i in 1 2 3; do bench/cassandra.sh /tmp/cassandra$i 127.0.0.1$i 127.0.0.11 & done
 #
 # SYNC=batch syncs the commit log before each acknowledgement; Cassandra's default does so every 10 s.
-# HEAP is the JVM's heap (1G). QUICK=1 trades speed under load for a fast start and fast schema changes.
+# HEAP is the JVM's heap (1G). QUICK=1 trades speed under load for a fast start and fast schema changes,
+# and gives requests a minute, as the machine may be busy.
 # Without arguments it only fetches the jars. Needs Java 17 and Maven.
 set -euo pipefail
 
@@ -63,6 +64,7 @@ XML
 flags=(-Xmx"${HEAP:-1G}" -Xss256k -XX:+PerfDisableSharedMem)
 if [[ ${QUICK:-} ]]; then
 	echo 'auto_snapshot: false' >>cassandra.yaml
+	printf '%s_timeout: 60s\n' {read,range,write,truncate}_request request native_transport >>cassandra.yaml
 	flags+=(-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dcassandra.unsafesystem=true -Dcassandra.test.flush_local_schema_changes=false)
 else
 	# The collector's settings in Cassandra's jvm17-server.options.

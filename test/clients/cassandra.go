@@ -38,7 +38,7 @@ func gocqlTests(_, scratch string) (string, error) {
 		return "", err
 	}
 	leftOut := strings.Fields(strings.Join(slices.Collect(maps.Values(gocqlLeftOut)), " "))
-	return withCluster(scratch, harness.Options{}, func(c *harness.Cluster) (string, error) {
+	return withCluster(scratch, harness.Options{Patient: true}, func(c *harness.Cluster) (string, error) {
 		var ips []string
 		for _, n := range c.Nodes {
 			ips = append(ips, n.IP.String())
@@ -67,7 +67,7 @@ func ycsb(_, scratch string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return withCluster(scratch, harness.Options{}, func(c *harness.Cluster) (string, error) {
+	return withCluster(scratch, harness.Options{Patient: true}, func(c *harness.Cluster) (string, error) {
 		for mix := range strings.FieldsSeq("A B C D E") {
 			out := harness.Run(harness.Command(program, "-mix", mix, "-addrs", strings.Join(c.Addrs("cql"), ","), fmt.Sprint("-fill=", mix == "A"),
 				"-keys=1000", "-clients=8", "-warmup=0s", "-for=500ms"))

@@ -33,7 +33,7 @@ func cqlsh(_, scratch string) (string, error) {
 	if err := os.WriteFile(filepath.Join(scratch, "orders.csv"), orders, 0o600); err != nil {
 		return "", err
 	}
-	return withCluster(scratch, harness.Options{Secure: true}, func(c *harness.Cluster) (string, error) {
+	return withCluster(scratch, harness.Options{Secure: true, Patient: true}, func(c *harness.Cluster) (string, error) {
 		var failures error
 		run := func(statements string, expected ...string) string {
 			cmd := harness.Command(filepath.Join(home, "python", "bin", "cqlsh"), c.Nodes[0].IP.String(), "--ssl", "-u", "admin", "-p", c.Credentials.Password,

@@ -42,7 +42,7 @@ func drivers(sources, scratch string) (string, error) {
 		"Node":   {"node", filepath.Join(home, "driver.mjs")},
 		"Python": {filepath.Join(home, "python", "bin", "python"), filepath.Join(sources, "cql", "driver.py")},
 	}
-	return withCluster(scratch, harness.Options{}, func(c *harness.Cluster) (string, error) {
+	return withCluster(scratch, harness.Options{Patient: true}, func(c *harness.Cluster) (string, error) {
 		newcomer, err := c.Add()
 		if err != nil {
 			return "", err

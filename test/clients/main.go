@@ -57,7 +57,7 @@ func run(name string) (summary string, err error) {
 	return suites[name](filepath.Join(root, "test", "clients"), scratch)
 }
 
-// withCluster lends use three running nodes.
+// withCluster lends use three running nodes that have settled.
 func withCluster(scratch string, o harness.Options, use func(*harness.Cluster) (string, error)) (summary string, err error) {
 	c, err := harness.NewCluster(scratch, o)
 	if err != nil {
@@ -65,6 +65,9 @@ func withCluster(scratch string, o harness.Options, use func(*harness.Cluster) (
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
 	if err := c.Start(); err != nil {
+		return "", err
+	}
+	if err := c.AwaitSettled(); err != nil {
 		return "", err
 	}
 	for _, n := range c.Nodes {

@@ -46,12 +46,15 @@ func run() (err error) {
 		}
 		defer cassandra.Close()
 	}
-	dynring, err := harness.NewCluster(dir, harness.Options{})
+	dynring, err := harness.NewCluster(dir, harness.Options{Patient: true})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, dynring.Close()) }()
-	if err := errors.Join(dynring.Start(), cassandra.AwaitReady()); err != nil {
+	if err := dynring.Start(); err != nil {
+		return err
+	}
+	if err := errors.Join(dynring.AwaitSettled(), cassandra.AwaitReady()); err != nil {
 		return err
 	}
 	p, err := connect(cassandra.Addrs[0], dynring.Addrs("cql"))

@@ -1,5 +1,6 @@
 // Command gocql takes gocql, with default settings, through the steps that drivers.go describes.
-// gocql's own tests cover its features.
+// gocql's own tests cover its features. The sessions end with the program, since Session.Close
+// can wait for ever if it meets a reconnection.
 package main
 
 import (
@@ -23,7 +24,6 @@ func run(victim, newcomer string, keys []string) error {
 	if err != nil {
 		return err
 	}
-	defer session.Close()
 	for _, statement := range []string{
 		"CREATE KEYSPACE gocql WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}",
 		"CREATE TABLE gocql.log (k text PRIMARY KEY, n int)",
@@ -70,7 +70,6 @@ func printReplicas(contact string, keys []string) error {
 	if err != nil {
 		return err
 	}
-	defer session.Close()
 	isUp := func(h *gocql.HostInfo) bool {
 		return session.Query("SELECT key FROM system.local").SetHostID(h.HostID()).Exec() == nil
 	}
