@@ -63,6 +63,9 @@ func Start(cfg Config) (*Gossip, error) {
 	c := memberlist.DefaultLANConfig()
 	c.Name, c.Label = fmt.Sprintf("%s-%x", cfg.Self.ID, cfg.Process), "dynring"
 	c.TCPTimeout = 3 * time.Second
+	// At the default of 4, one start of five nodes in 200 leaves a node unknown to another until
+	// their next full exchange, up to a minute later.
+	c.RetransmitMult = 8
 	c.EnableCompression = false // the messages are tiny, and the compressor is costly to set up
 	c.LogOutput = debugLog{cfg.Log}
 	c.Delegate, c.Events, c.Alive, c.Merge = delegate{g}, delegate{g}, delegate{g}, delegate{g}
