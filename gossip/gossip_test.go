@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/netip"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -27,6 +28,8 @@ type gossiper struct {
 func addr(last byte) netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, last}) }
 
 func onNetwork(t *testing.T, test func(*testing.T, *memnet.Network)) {
+	// memberlist meets ticks that are already due, which takes one thread: see test/sim/race.go.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		t.Cleanup(func() { time.Sleep(time.Minute) }) // memberlist's goroutines outlive Shutdown
 		test(t, memnet.New(1, memnet.Route{Delay: time.Millisecond}))
