@@ -26,9 +26,10 @@ func zkCli(sources, scratch string) (string, error) {
 			expected = append(expected, strings.TrimSpace(line))
 		}
 	}
-	return withCluster(scratch, harness.Options{}, func(c *harness.Cluster) (string, error) {
-		// Errors go to standard error, and must keep their place among the results.
-		cmd := harness.Command("/usr/share/zookeeper/bin/zkCli.sh", "-server", hosts(c))
+	return withCluster(scratch, harness.Options{Patient: true}, func(c *harness.Cluster) (string, error) {
+		// Errors go to standard error, and must keep their place among the results. Unless it
+		// waits for the connection, the news of that may be printed in the middle of the first.
+		cmd := harness.Command("/usr/share/zookeeper/bin/zkCli.sh", "-waitforconnection", "-server", hosts(c))
 		cmd.Stdin = strings.NewReader(strings.Join(commands, ""))
 		output, err := cmd.CombinedOutput()
 		if err != nil {
@@ -62,7 +63,7 @@ func curator(sources, scratch string) (summary string, err error) {
 		if err != nil {
 			return "", err
 		}
-		summary, err = withCluster(folder, harness.Options{Secure: secure}, func(c *harness.Cluster) (string, error) {
+		summary, err = withCluster(folder, harness.Options{Secure: secure, Patient: true}, func(c *harness.Cluster) (string, error) {
 			args := []string{"-cp", classPath, "Recipes", hosts(c)}
 			if secure {
 				args = append([]string{

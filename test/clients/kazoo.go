@@ -30,11 +30,14 @@ func kazoo(sources, scratch string) (string, error) {
 	if err := os.CopyFS(tests, os.DirFS(kazooTests)); err != nil {
 		return "", err
 	}
+	if err := steadyKazoo(tests); err != nil {
+		return "", err
+	}
 	args := []string{"-m", "pytest", "-q", "-p", "dynring_plugin", "-p", "no:cacheprovider", "--disable-warnings", "--tb=short", "-k", kazooLeftOut}
 	for name := range strings.FieldsSeq("client connection barrier cache counter election lease lock partitioner party queue watchers") {
 		args = append(args, "test_"+name+".py")
 	}
-	return withCluster(scratch, harness.Options{}, func(c *harness.Cluster) (string, error) {
+	return withCluster(scratch, harness.Options{Patient: true}, func(c *harness.Cluster) (string, error) {
 		control := httptest.NewServer(controlOf(c))
 		defer control.Close()
 		cmd := harness.Command(python, args...)
