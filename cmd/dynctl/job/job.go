@@ -76,6 +76,16 @@ func (g group) signal(s syscall.Signal) bool {
 	return !errors.Is(syscall.Kill(-int(g), s), syscall.ESRCH)
 }
 
+// endsBy waits for the group to be empty, and reports whether it is.
+func (g group) endsBy(deadline time.Time) bool {
+	for ; g.signal(0); time.Sleep(min(pollInterval, time.Until(deadline))) {
+		if !time.Now().Before(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
 // changes delivers each stop of the group's leader, and last its end.
 func (g group) changes() <-chan syscall.WaitStatus {
 	changes := make(chan syscall.WaitStatus)
@@ -164,11 +174,10 @@ func (r *running) terminate() {
 // finish ends whatever the command has left running, which would go on unguarded.
 func (r *running) finish(status syscall.WaitStatus) (int, error) {
 	overdue := !time.Now().Before(r.deadline)
-	for r.terminate(); r.group.signal(0); time.Sleep(min(pollInterval, time.Until(r.deadline))) {
-		if !time.Now().Before(r.deadline) {
-			r.group.signal(syscall.SIGKILL)
-			break
-		}
+	if r.terminate(); !r.group.endsBy(r.deadline) {
+		r.group.signal(syscall.SIGKILL)
+		// That takes a moment to act. The wait is bounded, since a process that nobody reaps stays in the group.
+		r.group.endsBy(time.Now().Add(min(r.Margin, r.Grace)))
 	}
 	switch {
 	case r.aborted || overdue:
