@@ -15,8 +15,12 @@ import (
 	"dynring/test/harness"
 )
 
+// givesUpSooner is for the tests that freeze a leader, and so wait the election time-out out.
+var givesUpSooner = harness.Options{Flags: []string{"--election-timeout=3s"}}
+
 func start(t *testing.T, o harness.Options) *harness.Cluster {
 	t.Parallel()
+	o.Patient = true
 	c := harness.Start(t, o)
 	for _, n := range c.Nodes {
 		require.NoError(t, n.AwaitCoordination())
@@ -118,11 +122,11 @@ func TestAHolderThatPausedPastItsLeaseIsFencedOff(t *testing.T) {
 }
 
 func TestADeposedLeaderExpiresNothingAndServesNothingStale(t *testing.T) {
-	c := start(t, harness.Options{})
+	c := start(t, givesUpSooner)
 	deposed, others := roles(t, c.Nodes)
 	db, ctx := connect(t, deposed, others[0], others[1]), t.Context()
 	set(t, db, "x", "1")
-	held, err := db.Hold(ctx, "job", client.LockOptions{TTL: 8 * time.Second})
+	held, err := db.Hold(ctx, "job", client.LockOptions{TTL: 12 * time.Second})
 	require.NoError(t, err)
 	require.NoError(t, deposed.Freeze())
 	time.Sleep(held.Lease().TTL) // By the last that the deposed leader heard, the lease has lapsed.

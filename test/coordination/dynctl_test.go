@@ -45,14 +45,15 @@ func requireStatus(t *testing.T, p *harness.Process, want int) {
 }
 
 // stubborn runs, under a lock, a shell and its child that both ignore SIGTERM. Each keeps a
-// named pipe open, which so tells whether either is alive.
+// named pipe open, which so tells whether either is alive. A tenth of the TTL is all the time
+// that SIGKILL has, so a shorter one is at the mercy of a busy machine.
 func stubborn(t *testing.T, n *harness.Node, name, then string) (p *harness.Process, alive func() bool) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	require.NoError(t, syscall.Mkfifo(path, 0o600))
 	pipe, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = syscall.Close(pipe) })
-	p = launch(t, n.CtlCommand("lock", name, "--ttl=5s", "--", "sh", "-c", `trap "" TERM; exec 3>"$0"; sleep 200 & echo started; `+then, path))
+	p = launch(t, n.CtlCommand("lock", name, "--ttl=10s", "--", "sh", "-c", `trap "" TERM; exec 3>"$0"; sleep 200 & echo started; `+then, path))
 	awaitOutput(t, p.Log, "started")
 	return p, func() bool {
 		_, err := syscall.Read(pipe, make([]byte, 1))

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
-	"log"
 	"math/rand/v2"
 	"strconv"
 	"sync"
@@ -24,7 +22,7 @@ import (
 var faults = flag.Int("faults", 2, "times that the linearizability test kills a leader and freezes the next")
 
 func connectZooKeeper(t *testing.T, n *harness.Node) *zk.Conn {
-	conn, _, err := zk.Connect([]string{n.Addr("zookeeper")}, 40*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
+	conn, err := n.ZooKeeper()
 	require.NoError(t, err)
 	t.Cleanup(conn.Close)
 	return conn
@@ -62,7 +60,7 @@ func (z znodes) Swap(_ context.Context, path, value, version string) error {
 }
 
 func TestHistoriesAreLinearizableWhileLeadersAreKilledAndFrozen(t *testing.T) {
-	c := start(t, harness.Options{})
+	c := start(t, givesUpSooner)
 	var clients []*client.Client
 	stores := map[*client.Client]workload.EntryStore{}
 	for i, n := range c.Nodes {

@@ -1,6 +1,7 @@
 package security
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -26,6 +27,7 @@ type scene struct {
 }
 
 func newScene(t *testing.T, c *harness.Cluster) scene {
+	require.NoError(t, c.AwaitSettled()) // A change of the map does not wait long for a node that stalls.
 	s := scene{Cluster: c, first: targetOf(c, c.Nodes[0]), second: targetOf(c, c.Nodes[1])}
 	s.admin, s.ann = s.first.overHTTP(t, "admin", s.first.AdminPassword), s.second.overHTTP(t, "ann", annsPassword)
 	s.adminCQL = s.first.overCQL(t, "admin", s.first.AdminPassword)
@@ -33,7 +35,7 @@ func newScene(t *testing.T, c *harness.Cluster) scene {
 }
 
 func (s scene) ctl(t *testing.T, args string) string {
-	out := s.Nodes[0].Ctl(strings.Fields(args)...)
+	out := s.Nodes[0].Ctl(strings.Fields(args + " --timeout=3m")...) // Under the race detector a password takes seconds to hash.
 	require.NoError(t, out.Err())
 	return out.Stdout
 }
@@ -63,6 +65,7 @@ func (s scene) hiddenThingsAreLeftOut(t *testing.T) {
 	} {
 		s.admin.ok(line)
 	}
+	require.NoError(t, s.AwaitSettled())
 	for path, shown := range map[string]string{
 		"kv": "carts", "tables": "pages", "tables/pages/rows": "shown", "tables/pages/rows/r": "shown", "tables/pages/rows?column_start=a": "shown",
 	} {
@@ -116,20 +119,31 @@ func (s scene) noPasswordOrHashIsShownOrLogged(t *testing.T) {
 		require.NoError(t, s.first.ZooKeeper(t, user, password).Delete("/app", -1))
 	}
 	n := s.Nodes[1]
-	var zabLog []byte
-	names, err := filepath.Glob(filepath.Join(n.DataDir, "zab", "*"))
-	require.NoError(t, err)
-	for _, name := range names {
-		content, err := os.ReadFile(name)
-		require.NoError(t, err)
-		zabLog = append(zabLog, content...)
-	}
-	require.True(t, strings.Contains(string(zabLog), "written by ann"))
+	var zabLog string
+	// A node may answer before its own disk has the write, if the others' have it.
+	require.NoError(t, harness.Await(func() error {
+		if zabLog = readFolder(t, filepath.Join(n.DataDir, "zab")); !strings.Contains(zabLog, "written by ann") || !strings.Contains(zabLog, "written by admin") {
+			return errors.New("the log lacks a write")
+		}
+		return nil
+	}))
 	shown := n.Log() + s.Nodes[0].Log() + s.admin.ok("GET /v1/status") + s.admin.ok("GET /v1/ring") + s.admin.ok("GET /v1/users") + s.admin.ok("GET /metrics")
 	require.NotContains(t, shown, "pbkdf2")
 	for _, secret := range []string{annsPassword, s.first.AdminPassword, tree.Digest("ann:" + annsPassword)[4:], tree.Digest("admin:" + s.first.AdminPassword)[6:]} {
-		require.False(t, strings.Contains(shown+string(zabLog), secret), secret)
+		require.False(t, strings.Contains(shown+zabLog, secret), secret)
 	}
+}
+
+func readFolder(t *testing.T, folder string) string {
+	names, err := filepath.Glob(filepath.Join(folder, "*"))
+	require.NoError(t, err)
+	var all []byte
+	for _, name := range names {
+		content, err := os.ReadFile(name)
+		require.NoError(t, err)
+		all = append(all, content...)
+	}
+	return string(all)
 }
 
 func (s scene) aRevocationEndsWaits(t *testing.T) {

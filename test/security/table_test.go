@@ -60,7 +60,7 @@ func targetOf(c *harness.Cluster, n *harness.Node) Target {
 
 // start returns a secured cluster with a user ann, who has no rights, and admin's client.
 func start(t *testing.T, nodes int) (*harness.Cluster, *httpClient) {
-	c := harness.Start(t, harness.Options{Nodes: nodes, Secure: true, Flags: []string{"--log-level=debug"}})
+	c := harness.Start(t, harness.Options{Nodes: nodes, Secure: true, Patient: true, Flags: []string{"--log-level=debug", "--max-session-timeout=1h"}})
 	for _, n := range c.Nodes {
 		require.NoError(t, n.AwaitCoordination())
 	}

@@ -34,9 +34,18 @@ type Target struct {
 func (target Target) dial(t *testing.T, port string) net.Conn {
 	conn, err := tls.Dial("tcp", target.Addr(port), target.TLS)
 	require.NoError(t, err)
-	require.NoError(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
 	t.Cleanup(func() { _ = conn.Close() })
-	return conn
+	return patientConn{conn}
+}
+
+// patientConn bounds the wait for each reply, and not the connection's life, which may be a whole test's.
+type patientConn struct{ net.Conn }
+
+func (c patientConn) Write(request []byte) (int, error) {
+	if err := c.SetDeadline(time.Now().Add(harness.Patience)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(request)
 }
 
 type httpClient struct {
@@ -152,9 +161,10 @@ func (c cqlClient) ok(text string) string {
 
 // ZooKeeper returns a real client that has logged in.
 func (target Target) ZooKeeper(t *testing.T, user, password string) *zk.Conn {
-	conn, _, err := zk.Connect([]string{target.Addr("zookeeper")}, 40*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)),
-		zk.WithDialer(func(network, _ string, timeout time.Duration) (net.Conn, error) {
-			return tls.DialWithDialer(&net.Dialer{Timeout: timeout}, network, target.Addr("zookeeper"), target.TLS)
+	conn, _, err := zk.Connect([]string{target.Addr("zookeeper")}, harness.Patience, zk.WithLogger(log.New(io.Discard, "", 0)),
+		zk.WithDialer(func(network, _ string, _ time.Duration) (net.Conn, error) {
+			// The client allows a second, and then fails the requests that wait.
+			return tls.DialWithDialer(&net.Dialer{Timeout: harness.Patience}, network, target.Addr("zookeeper"), target.TLS)
 		}))
 	require.NoError(t, err)
 	t.Cleanup(conn.Close)
@@ -176,7 +186,7 @@ const (
 // overZooKeeper gives no login if user is empty.
 func (target Target) overZooKeeper(t *testing.T, user, password string) zkClient {
 	c := zkClient{target.dial(t, "zookeeper"), t}
-	c.write(0, int64(0), 40_000, int64(0), "")
+	c.write(0, int64(0), int(harness.Patience.Milliseconds()), int64(0), "") // It sends no pings.
 	c.read()
 	if user != "" {
 		code, _ := c.call(zkAuth, 0, "digest", user+":"+password)

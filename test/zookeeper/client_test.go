@@ -23,6 +23,7 @@ var open = zk.WorldACL(zk.PermAll)
 const longSession = 40 * time.Second
 
 func start(t *testing.T, o harness.Options) *harness.Cluster {
+	o.Patient = true // A busy machine is no reason to drop a client.
 	c := harness.Start(t, o)
 	for _, n := range c.Nodes {
 		require.NoError(t, n.AwaitCoordination())

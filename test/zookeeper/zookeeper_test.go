@@ -99,7 +99,8 @@ func lockRecipe(t *testing.T, c *harness.Cluster) {
 }
 
 func sessionExpiry(t *testing.T, c *harness.Cluster) {
-	doomed, observer := connect(t, c, c.Nodes[0], 3*time.Second), connect(t, c, c.Nodes[1], longSession)
+	// The client gives a connection up after two thirds of its time-out, which a stall must not reach.
+	observer, doomed := connect(t, c, c.Nodes[1], longSession), connect(t, c, c.Nodes[0], 7*time.Second)
 	doomed.create(t, "/doomed", zk.FlagEphemeral)
 	_, _, own, err := doomed.ExistsW("/never")
 	require.NoError(t, err)
@@ -165,6 +166,9 @@ func monitoringWords(t *testing.T, c *harness.Cluster) {
 	stats, ok := zk.FLWSrvr(addresses, harness.Patience)
 	require.True(t, ok)
 	require.ElementsMatch(t, []zk.Mode{zk.ModeLeader, zk.ModeFollower, zk.ModeFollower}, []zk.Mode{stats[0].Mode, stats[1].Mode, stats[2].Mode})
+	settings, err := c.Nodes[0].Word("conf")
+	require.NoError(t, err)
+	require.Contains(t, settings, "minSessionTimeout=2000\n")
 
 	cl := connect(t, c, c.Nodes[0], longSession)
 	require.True(t, cl.exists(t, "/zookeeper/config"))
@@ -179,8 +183,7 @@ func monitoringWords(t *testing.T, c *harness.Cluster) {
 
 func TestSessionsOutliveTheLeaderAndARestartOfAll(t *testing.T) {
 	t.Parallel()
-	// A long election time-out makes a busy machine no reason to drop a client.
-	c := start(t, harness.Options{Flags: []string{"--election-timeout=5s"}})
+	c := start(t, harness.Options{})
 	leader, others := roles(t, c)
 	near, far := connect(t, c, leader, longSession), connect(t, c, others[0], longSession)
 	near.create(t, "/near", zk.FlagEphemeral)
