@@ -14,11 +14,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// withBadger runs use while the folder is open.
-func withBadger(t *testing.T, dir string, use func(*Badger)) {
+// withBadger runs use while the folder is open. The store closes first, or its reclaimer would
+// meet a closed disk.
+func withBadger(t *testing.T, dir string, use func(*Badger, *Store)) {
 	disk, err := OpenBadger(dir, quiet)
 	require.NoError(t, err)
-	use(disk)
+	s := openStore(t, disk)
+	use(disk, s)
+	s.Close()
 	require.NoError(t, disk.Close())
 }
 
@@ -39,15 +42,19 @@ func (f flushing) Commit(entries []Entry) error {
 	return f.Journaled.Commit(entries)
 }
 
+// eachDisk closes a disk after the stores that test has opened on it.
 func eachDisk(t *testing.T, test func(*testing.T, Disk)) {
+	run := func(t *testing.T, disk Disk) {
+		t.Cleanup(func() { require.NoError(t, disk.Close()) })
+		test(t, disk)
+	}
 	t.Run("memory", func(t *testing.T) { test(t, NewMemoryDisk()) })
 	t.Run("journal", func(t *testing.T) {
 		disk, err := OpenFolder(t.TempDir(), quiet)
 		require.NoError(t, err)
-		test(t, flushing{disk.(*Journaled), new(int)})
-		require.NoError(t, disk.Close())
+		run(t, flushing{disk.(*Journaled), new(int)})
 	})
-	t.Run("badger", func(t *testing.T) { withBadger(t, t.TempDir(), func(disk *Badger) { test(t, disk) }) })
+	t.Run("badger", func(t *testing.T) { run(t, openCollectable(t, t.TempDir())) })
 }
 
 func TestSnapshotsScanLikeASortedCopy(t *testing.T) {
@@ -115,11 +122,10 @@ func TestTheLargestChangeFitsACommit(t *testing.T) {
 func TestReopenedFolderKeepsItsNewestRecordsAndNotes(t *testing.T) {
 	dir, before := t.TempDir(), ""
 	for _, text := range []string{"a", "b", "c"} {
-		withBadger(t, dir, func(disk *Badger) {
+		withBadger(t, dir, func(disk *Badger, s *Store) {
 			note, err := disk.ReadNote("note")
 			require.NoError(t, err)
 			require.Equal(t, before, string(note))
-			s := openStore(t, disk)
 			requireState(t, s, "k", before)
 			before += text
 			require.NoError(t, s.UpdateAndWait(one("k"), appending(text)))
@@ -148,9 +154,9 @@ func TestFlippedBitsInFilesAreReportedAndSpareOtherRecords(t *testing.T) {
 	dir := t.TempDir()
 	states := map[string]string{"table": "in a table", "log": strings.Repeat("in the value log", 100), "whole": strings.Repeat("untouched", 100)}
 	write := func(keys ...string) {
-		withBadger(t, dir, func(disk *Badger) {
+		withBadger(t, dir, func(disk *Badger, s *Store) {
 			for _, key := range keys {
-				require.NoError(t, openStore(t, disk).UpdateAndWait(one(key), to([]byte(states[key]))))
+				require.NoError(t, s.UpdateAndWait(one(key), to([]byte(states[key]))))
 			}
 			require.NoError(t, disk.WriteNote("note", []byte("a note")))
 		})
@@ -161,8 +167,7 @@ func TestFlippedBitsInFilesAreReportedAndSpareOtherRecords(t *testing.T) {
 	flipBitIn(t, filepath.Join(dir, "records", "*.vlog"), states["log"])
 	flipBitIn(t, filepath.Join(dir, "note"), "a note")
 
-	withBadger(t, dir, func(disk *Badger) {
-		s := openStore(t, disk)
+	withBadger(t, dir, func(disk *Badger, s *Store) {
 		s.Scan(nil, nil, func(item Item) bool {
 			_, err := item.Load()
 			require.Equal(t, string(item.Key) == "whole", err == nil)
@@ -180,30 +185,30 @@ func TestFlippedBitsInFilesAreReportedAndSpareOtherRecords(t *testing.T) {
 
 func TestValueCutOffItsLogIsDamageAndNotAbsence(t *testing.T) {
 	dir, state := t.TempDir(), strings.Repeat("in the value log", 100)
-	withBadger(t, dir, func(disk *Badger) {
-		require.NoError(t, openStore(t, disk).UpdateAndWait(one("k"), to([]byte(state))))
+	withBadger(t, dir, func(_ *Badger, s *Store) {
+		require.NoError(t, s.UpdateAndWait(one("k"), to([]byte(state))))
 	})
 	require.NoError(t, os.Truncate(filepath.Join(dir, "records", "000001.vlog"), 100))
-	withBadger(t, dir, func(disk *Badger) {
-		_, err := openStore(t, disk).Get([]byte("k"))
+	withBadger(t, dir, func(_ *Badger, s *Store) {
+		_, err := s.Get([]byte("k"))
 		require.ErrorIs(t, err, ErrDamaged)
 	})
 }
 
 func TestEmptyLogsLeftByAKillDoNotBlockOpening(t *testing.T) {
 	dir := t.TempDir()
-	withBadger(t, dir, func(disk *Badger) {
-		require.NoError(t, openStore(t, disk).UpdateAndWait(one("k"), appending("kept")))
+	withBadger(t, dir, func(_ *Badger, s *Store) {
+		require.NoError(t, s.UpdateAndWait(one("k"), appending("kept")))
 	})
 	for _, name := range []string{"records/00007.mem", "records/000009.vlog", "records/LOCK", "note.new"} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
-	withBadger(t, dir, func(disk *Badger) { requireState(t, openStore(t, disk), "k", "kept") })
+	withBadger(t, dir, func(_ *Badger, s *Store) { requireState(t, s, "k", "kept") })
 }
 
 func TestFolderInUseIsRefusedByName(t *testing.T) {
 	dir := t.TempDir()
-	withBadger(t, dir, func(*Badger) {
+	withBadger(t, dir, func(*Badger, *Store) {
 		_, err := OpenBadger(dir, quiet)
 		require.ErrorContains(t, err, dir)
 		require.ErrorContains(t, err, "in use")
