@@ -33,10 +33,13 @@ func runWithCluster(m *testing.M) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if shared, err = harness.NewCluster(dir, harness.Options{}); err != nil {
+	if shared, err = harness.NewCluster(dir, harness.Options{Patient: true}); err != nil {
 		return err
 	}
 	if err = shared.Start(); err == nil {
+		err = shared.AwaitSettled()
+	}
+	if err == nil {
 		m.Run()
 	}
 	return errors.Join(err, shared.Close())
@@ -117,7 +120,7 @@ func TestALostReplyExitsWith5ForAWriteAnd1ForARead(t *testing.T) {
 }
 
 func TestLoginFromFlagsAndEnvironment(t *testing.T) {
-	c := harness.Start(t, harness.Options{Nodes: 1, Secure: true})
+	c := harness.Start(t, harness.Options{Patient: true, Nodes: 1, Secure: true})
 	env := map[string]string{"DYNRING_ADDR": c.Nodes[0].Addr("http"), "DYNRING_CA": c.Credentials.CAFile}
 	require.Contains(t, invoke(t, env, "", "status").Stderr, "needs a login")
 

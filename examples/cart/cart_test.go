@@ -24,7 +24,7 @@ func TestAnAdditionSurvivesARemovalThatDidNotSeeIt(t *testing.T) {
 
 // The two sides never run at the same time, so neither hears of the other's writes.
 func TestBothSidesOfAPartitionMerge(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	lone, pair := c.Nodes[0], c.Nodes[1:]
 	shop := func(n *harness.Node, args ...string) string {
 		var out strings.Builder

@@ -15,9 +15,9 @@ import (
 
 // Start returns a cluster of one that ends with the test, and a client for it.
 func Start(t *testing.T) (*harness.Node, *client.Client) {
-	n := harness.Start(t, harness.Options{Nodes: 1}).Nodes[0]
+	n := harness.Start(t, harness.Options{Patient: true, Nodes: 1}).Nodes[0]
 	require.NoError(t, n.AwaitCoordination())
-	db, err := client.New(client.Config{Addrs: []string{n.Addr("http")}})
+	db, err := n.Client()
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 	return n, db

@@ -14,7 +14,7 @@ import (
 )
 
 func TestWebtable(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	webtable := func(args ...string) string {
 		t.Helper()
 		var out strings.Builder

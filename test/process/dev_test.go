@@ -26,7 +26,7 @@ func startDev(t *testing.T, at harness.Address, dir string, flags ...string) dev
 	t.Helper()
 	dynd, err := harness.Binary("dynd")
 	require.NoError(t, err)
-	args := append([]string{"dev", "--memory=64MiB", "--data-dir=" + dir}, append(at.Flags(), flags...)...)
+	args := append([]string{"dev", "--memory=64MiB", "--request-timeout=1m", "--data-dir=" + dir}, append(at.Flags(), flags...)...)
 	p, err := harness.StartProcess(harness.Command(dynd, args...), filepath.Join(t.TempDir(), "dev.log"))
 	require.NoError(t, err)
 	t.Cleanup(p.Kill)

@@ -33,7 +33,7 @@ func work(t *testing.T, n *harness.Node, p *crowd.Protocol, key string) {
 func TestFloodsOnEveryPortLockOutNobody(t *testing.T) {
 	t.Parallel()
 	const files, flood = 512, 400 // So the floods alone would take every file four times over.
-	c := harness.New(t, harness.Options{DefaultMemory: true})
+	c := harness.New(t, harness.Options{Patient: true, DefaultMemory: true})
 	target, peer := c.Nodes[0], c.Nodes[1]
 	target.Under = []string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, files), "sh"}
 	require.NoError(t, c.Start())

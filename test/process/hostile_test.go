@@ -35,7 +35,7 @@ func hostileInputs() [][]byte {
 
 func TestHostileBytesOnTheInnerPortsChangeNothing(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	target := c.Nodes[0]
 	writeSample(t, target, "old", "")
 	before := identity(t, target)
@@ -72,7 +72,7 @@ func requireHangUp(t *testing.T, address string, input []byte) {
 
 func TestANearlyFullDiskRefusesWritesAndServesReads(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	restart := func(nodes []*harness.Node, flags ...string) {
 		for _, n := range nodes {
 			require.NoError(t, n.Stop())

@@ -31,7 +31,7 @@ func requireWhole(t *testing.T, c *harness.Cluster, before map[string]string) {
 
 func TestNodesThatSwapAddressesKeepTheirIdentity(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	a, b := c.Nodes[0], c.Nodes[1]
 	writeSample(t, a, "old", "")
 	before := identity(t, a)
@@ -44,7 +44,7 @@ func TestNodesThatSwapAddressesKeepTheirIdentity(t *testing.T) {
 
 func TestAClusterRestartsWithEveryAddressNew(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	writeSample(t, c.Nodes[0], "old", "")
 	before := identity(t, c.Nodes[0])
 	for _, n := range c.Nodes {
@@ -60,7 +60,7 @@ func TestAClusterRestartsWithEveryAddressNew(t *testing.T) {
 
 func TestAStrangerAtAMembersAddressExchangesNothing(t *testing.T) {
 	t.Parallel()
-	ours, theirs := harness.Start(t, harness.Options{}), harness.Start(t, harness.Options{Nodes: 1})
+	ours, theirs := harness.Start(t, harness.Options{Patient: true}), harness.Start(t, harness.Options{Patient: true, Nodes: 1})
 	entry, absent, stranger := ours.Nodes[0], ours.Nodes[2], theirs.Nodes[0]
 	expect(t, http.StatusNoContent, stranger, http.MethodPut, "theirs", "x")
 	ourIdentity, theirIdentity := identity(t, entry), identity(t, stranger)
@@ -85,7 +85,7 @@ func TestAStrangerAtAMembersAddressExchangesNothing(t *testing.T) {
 
 func TestADataFolderInUseIsRefused(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{Nodes: 1})
+	c := harness.Start(t, harness.Options{Patient: true, Nodes: 1})
 	first := c.Nodes[0]
 	writeSample(t, first, "old", "")
 	second, err := c.Add()
@@ -99,7 +99,7 @@ func TestADataFolderInUseIsRefused(t *testing.T) {
 
 func TestADataFolderOfAnotherClusterIsRefused(t *testing.T) {
 	t.Parallel()
-	ours, theirs := harness.Start(t, harness.Options{Nodes: 2}), harness.Start(t, harness.Options{Nodes: 1})
+	ours, theirs := harness.Start(t, harness.Options{Patient: true, Nodes: 2}), harness.Start(t, harness.Options{Patient: true, Nodes: 1})
 	stranger, home := theirs.Nodes[0], theirs.Join
 	writeSample(t, stranger, "theirs", "")
 	before := identity(t, ours.Nodes[0])

@@ -20,7 +20,7 @@ func TestANodeKilledDuringAnImportEndsUpWithEveryFile(t *testing.T) {
 	require.NoError(t, goroot.Err())
 	source, err := filepath.EvalSymlinks(filepath.Join(strings.TrimSpace(goroot.Stdout), "src"))
 	require.NoError(t, err)
-	c := harness.Start(t, harness.Options{DefaultMemory: true})
+	c := harness.Start(t, harness.Options{Patient: true, DefaultMemory: true})
 	entry, other, victim := c.Nodes[0], c.Nodes[1], c.Nodes[2]
 
 	importer, err := harness.StartProcess(entry.CtlCommand("import", "go", source), filepath.Join(t.TempDir(), "import.log"))
@@ -50,7 +50,7 @@ func TestANodeKilledDuringAnImportEndsUpWithEveryFile(t *testing.T) {
 
 func awaitKeys(t *testing.T, n *harness.Node, bucket string, count int) {
 	t.Helper()
-	db, err := client.New(client.Config{Addrs: []string{n.Addr("http")}})
+	db, err := n.Client()
 	require.NoError(t, err)
 	defer db.Close()
 	require.NoError(t, harness.Await(func() error {

@@ -39,7 +39,7 @@ func ledgerKey(worker, i int) string { return fmt.Sprint("key-", worker, "-", i)
 
 func clientOf(t *testing.T, n *harness.Node) *client.Client {
 	t.Helper()
-	c, err := client.New(client.Config{Addrs: []string{n.Addr("http")}})
+	c, err := n.Client()
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
 	return c
@@ -141,16 +141,34 @@ func (l *ledger) verify(n *harness.Node, level string) {
 	l.t.Helper()
 	l.paused.Lock()
 	defer l.paused.Unlock()
+	require.NoError(l.t, l.compare(clientOf(l.t, n), level))
+}
+
+// awaitCopy is verify of a node's own copy under load. The last writes were acknowledged by a
+// quorum, and may still be on their way to that node.
+func (l *ledger) awaitCopy(n *harness.Node) {
+	l.t.Helper()
+	l.paused.Lock()
+	defer l.paused.Unlock()
 	c := clientOf(l.t, n)
+	require.NoError(l.t, harness.Await(func() error { return l.compare(c, "one") }))
+}
+
+func (l *ledger) compare(c *client.Client, level string) error {
 	for worker, values := range &l.values {
 		var ops []client.Op
 		for i := range values {
 			ops = append(ops, client.Op{Kind: client.OpGet, Key: ledgerKey(worker, i)})
 		}
 		results, err := c.Batch(l.t.Context(), ledgerBucket, ops, client.BatchOptions{R: level})
-		require.NoError(l.t, err)
+		if err != nil {
+			return err
+		}
 		for i, result := range results {
-			require.NoError(l.t, matches(ops[i].Key, values[i], result.Object, result.Err))
+			if err := matches(ops[i].Key, values[i], result.Object, result.Err); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }

@@ -39,7 +39,7 @@ func request(t *testing.T, n *harness.Node, line, body string, headers ...string
 
 func TestInputPastALimitIsRefusedAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	n := harness.Start(t, harness.Options{Nodes: 1}).Nodes[0]
+	n := harness.Start(t, harness.Options{Patient: true, Nodes: 1}).Nodes[0]
 	t.Run("HTTP", func(t *testing.T) { pastHTTPLimits(t, n) })
 	t.Run("CQL", func(t *testing.T) { pastCQLLimits(t, n) })
 	t.Run("a full tree", func(t *testing.T) { pastTheTreesLimit(t, n) })

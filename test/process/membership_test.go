@@ -58,7 +58,7 @@ func heldUpBy(n *harness.Node) func(status.Cluster) bool {
 }
 
 func TestClusterGrowsAndShrinksUnderLoad(t *testing.T) {
-	c := harness.Start(t, harness.Options{Nodes: 1})
+	c := harness.Start(t, harness.Options{Patient: true, Nodes: 1})
 	first := c.Nodes[0]
 	load := startLedger(t, first)
 	load.run()
@@ -69,7 +69,7 @@ func TestClusterGrowsAndShrinksUnderLoad(t *testing.T) {
 	second, third := c.Nodes[1], c.Nodes[2]
 	load.use(first, second)
 	load.run()
-	load.verify(third, "one")
+	load.awaitCopy(third)
 
 	// A joining node is killed in the middle of its move.
 	joiners := addNodes(t, c, 3)
@@ -119,7 +119,7 @@ func TestClusterGrowsAndShrinksUnderLoad(t *testing.T) {
 }
 
 func TestSourceKilledDuringAJoinAndRemovedDead(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	first, victim := c.Nodes[0], c.Nodes[2]
 	load := startLedger(t, first, c.Nodes[1])
 	joiner := addNodes(t, c, 1)[0]
@@ -143,7 +143,7 @@ func TestSourceKilledDuringAJoinAndRemovedDead(t *testing.T) {
 }
 
 func TestEachDiskIsWipedInTurn(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	load := startLedger(t, c.Nodes...)
 	for i, n := range c.Nodes {
 		others := slices.Delete(slices.Clone(c.Nodes), i, i+1)
@@ -163,7 +163,7 @@ func TestEachDiskIsWipedInTurn(t *testing.T) {
 }
 
 func TestTwoOfThreeMachinesAreLostAndRecoveredFrom(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	survivor, lost := c.Nodes[0], slices.Clone(c.Nodes[1:])
 	load := startLedger(t, c.Nodes...)
 	load.run()
@@ -211,7 +211,7 @@ func TestTwoOfThreeMachinesAreLostAndRecoveredFrom(t *testing.T) {
 }
 
 func TestTwelveNodesInThreeZones(t *testing.T) {
-	c := harness.New(t, harness.Options{})
+	c := harness.New(t, harness.Options{Patient: true})
 	addNodes(t, c, 9)
 	for i, n := range c.Nodes {
 		n.Flags = []string{fmt.Sprint("--zone=z", i%3)}
@@ -235,7 +235,7 @@ func TestTwelveNodesInThreeZones(t *testing.T) {
 }
 
 func TestBucketSettingsAndAChangeOfNUnderLoad(t *testing.T) {
-	c := harness.Start(t, harness.Options{Nodes: 5})
+	c := harness.Start(t, harness.Options{Patient: true, Nodes: 5})
 	n := c.Nodes[0]
 	load := startLedger(t, c.Nodes...)
 	for _, copies := range []int{5, 1, 3} {

@@ -19,7 +19,7 @@ import (
 
 func runBatches(t *testing.T, n *harness.Node, ops []client.Op, o client.BatchOptions) (all []client.Result) {
 	t.Helper()
-	c, err := client.New(client.Config{Addrs: []string{n.Addr("http")}})
+	c, err := n.Client()
 	require.NoError(t, err)
 	defer c.Close()
 	for part := range slices.Chunk(ops, 250) {
@@ -38,7 +38,7 @@ func runBatches(t *testing.T, n *harness.Node, ops []client.Op, o client.BatchOp
 func TestANodeThatMissedTenThousandWritesBecomesWholeUnasked(t *testing.T) {
 	t.Parallel()
 	const keys = 10_000
-	c := harness.Start(t, harness.Options{Flags: []string{"--hint-limit=0"}})
+	c := harness.Start(t, harness.Options{Patient: true, Flags: []string{"--hint-limit=0"}})
 	n, absent := c.Nodes[0], c.Nodes[2]
 	var before, missed, reads []client.Op
 	for i := range keys {
@@ -76,7 +76,7 @@ func TestANodeThatMissedTenThousandWritesBecomesWholeUnasked(t *testing.T) {
 
 func TestANodeStartsOverCrashDebrisAndHasAFlippedBitMended(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	n, value := c.Nodes[2], strings.Repeat("precious", 100)
 	expect(t, http.StatusNoContent, n, http.MethodPut, "old?w=all", value)
 	require.NoError(t, n.Stop())

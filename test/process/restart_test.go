@@ -22,7 +22,7 @@ import (
 )
 
 func TestARollingRestartFailsNoRequest(t *testing.T) {
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	// Like a load balancer, the test takes a node out of use before it stops it. It never retries.
 	inUse := make([]sync.RWMutex, len(c.Nodes))
 	var rounds atomic.Int64
@@ -81,7 +81,7 @@ func writeAndRead(n *harness.Node, path, value string) error {
 
 func TestAcknowledgedWritesOutliveAKillOfEveryNode(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	writeSample(t, c.Nodes[0], "kept", "")
 	for _, n := range c.Nodes {
 		n.Kill()
@@ -92,7 +92,7 @@ func TestAcknowledgedWritesOutliveAKillOfEveryNode(t *testing.T) {
 
 func TestRequestsPassAFrozenNode(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	require.NoError(t, c.Nodes[2].Freeze())
 	writeSample(t, c.Nodes[0], "missed", "")
 	requireSample(t, c.Nodes[1], "missed", "")
@@ -132,7 +132,7 @@ func readStatus(t *testing.T, replies *bufio.Reader) int {
 
 func TestSIGTERMFinishesRequestsInFlight(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{})
+	c := harness.Start(t, harness.Options{Patient: true})
 	conn, replies := beginDrain(t, c.Nodes[0])
 	_, err := io.WriteString(conn, "late")
 	require.NoError(t, err)
@@ -145,7 +145,7 @@ func TestSIGTERMFinishesRequestsInFlight(t *testing.T) {
 
 func TestASecondSignalCutsTheDrainShort(t *testing.T) {
 	t.Parallel()
-	n := harness.Start(t, harness.Options{Nodes: 1}).Nodes[0]
+	n := harness.Start(t, harness.Options{Patient: true, Nodes: 1}).Nodes[0]
 	beginDrain(t, n)
 	require.NoError(t, n.Signal(syscall.SIGINT))
 	status, err := n.Wait()

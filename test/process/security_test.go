@@ -45,7 +45,7 @@ func TestANodeOffLoopbackRefusesToStartUnprotected(t *testing.T) {
 
 func TestASecuredClusterAdmitsOnlyThoseWithCredentials(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{Secure: true, Flags: []string{"--log-level=debug"}})
+	c := harness.Start(t, harness.Options{Patient: true, Secure: true, Flags: []string{"--log-level=debug"}})
 	n, credentials := c.Nodes[0], c.Credentials
 	require.NoError(t, n.Ctl("put", "test", "key", "value", "--w", "all").Err())
 	require.Equal(t, "value", expect(t, http.StatusOK, c.Nodes[1], http.MethodGet, "key", ""))

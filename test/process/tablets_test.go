@@ -14,7 +14,7 @@ import (
 
 func TestTabletsSplitAndSpreadAndTheirRowsOutliveKills(t *testing.T) {
 	const rows = 1500
-	c := harness.Start(t, harness.Options{Nodes: 4, Flags: []string{"--tablet-size=64KiB"}})
+	c := harness.Start(t, harness.Options{Patient: true, Nodes: 4, Flags: []string{"--tablet-size=64KiB"}})
 	db, err := client.New(client.Config{Addrs: c.Addrs("http")})
 	require.NoError(t, err)
 	defer db.Close()
