@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -180,7 +181,10 @@ func (p *pair) compare(where string, s step) (verdict, error) {
 	}
 	want := outcome{Reply: cqltest.Reply{Header: frame.Header{Op: frame.OpError}, Code: fault.Invalid}}
 	if !s.refused {
-		if want, err = p.cassandra.run(s, p.clock); err != nil {
+		if want, err = p.cassandra.run(s, p.clock); err == nil && strings.HasPrefix(s.text, "ALTER") {
+			err = harness.Await(p.flushed)
+		}
+		if err != nil {
 			return differ, fmt.Errorf("%s: Cassandra: %s: %w", where, s, err)
 		}
 	}
@@ -212,6 +216,21 @@ func (p *pair) compare(where string, s step) (verdict, error) {
 		return bothWrote, nil
 	}
 	return changedNothing, nil
+}
+
+// flushed returns nil unless Cassandra is writing out a memtable. It does so in the background
+// after an ALTER, and meanwhile does not always answer as it will afterwards.
+func (p *pair) flushed() error {
+	o, err := p.cassandra.run(step{text: `SELECT active_tasks, pending_tasks FROM system_views.thread_pools
+		WHERE name IN ('MemtableFlushWriter', 'MemtablePostFlush')`}, 0)
+	if err := cmp.Or(err, o.Err()); err != nil {
+		return err
+	}
+	idle := [][]byte{types.IntValue(0), types.IntValue(0)}
+	if !reflect.DeepEqual(o.Rows, [][][]byte{idle, idle}) {
+		return fmt.Errorf("the tasks that flush are %x", o.Rows)
+	}
+	return nil
 }
 
 // brokeDown reports an exception in the server, which says nothing of what is right.
