@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"math/rand/v2"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -28,44 +26,13 @@ func connectZooKeeper(t *testing.T, n *harness.Node) *zk.Conn {
 	return conn
 }
 
-// znodes is a workload.EntryStore.
-type znodes struct{ conn *zk.Conn }
-
-func (z znodes) Get(_ context.Context, path string) (value, version string, _ error) {
-	if _, err := z.conn.Sync(path); err != nil {
-		return "", "", client.ErrUnavailable
-	}
-	data, stat, err := z.conn.Get(path)
-	if errors.Is(err, zk.ErrNoNode) {
-		return "", "", nil
-	} else if err != nil {
-		return "", "", client.ErrUnavailable
-	}
-	return string(data), fmt.Sprint(stat.Version), nil
-}
-
-func (z znodes) Swap(_ context.Context, path, value, version string) error {
-	number, err := strconv.ParseInt(version, 10, 32)
-	if err != nil {
-		_, err = z.conn.Create(path, []byte(value), 0, zk.WorldACL(zk.PermAll))
-	} else {
-		_, err = z.conn.Set(path, []byte(value), int32(number))
-	}
-	if errors.Is(err, zk.ErrNodeExists) || errors.Is(err, zk.ErrBadVersion) {
-		return client.ErrConflict
-	} else if err != nil {
-		return client.ErrUnknownOutcome
-	}
-	return nil
-}
-
 func TestHistoriesAreLinearizableWhileLeadersAreKilledAndFrozen(t *testing.T) {
 	c := start(t, givesUpSooner)
 	var clients []*client.Client
 	stores := map[*client.Client]workload.EntryStore{}
 	for i, n := range c.Nodes {
 		clients = append(clients, connect(t, n))
-		stores[clients[i]] = znodes{connectZooKeeper(t, n)}
+		stores[clients[i]] = workload.Znodes{Conn: connectZooKeeper(t, n)}
 	}
 	workloads := []workload.Workload{
 		&workload.Leases{Prefix: "http"},

@@ -31,7 +31,7 @@ type node struct {
 	db        *client.Client
 	cql       *cqlLink
 	zookeeper zookeeperLink
-	znodes    znodes
+	znodes    workload.Znodes
 }
 
 func (n *node) String() string { return n.Name }
@@ -58,9 +58,10 @@ func newSite(t *testing.T) *site {
 		n.db, err = client.New(config)
 		require.NoError(t, err)
 		t.Cleanup(n.db.Close)
-		n.znodes.conn, err = n.zookeeper.connect()
+		n.znodes.Padding = padding
+		n.znodes.Conn, err = n.zookeeper.connect()
 		require.NoError(t, err)
-		t.Cleanup(n.znodes.conn.Close)
+		t.Cleanup(n.znodes.Conn.Close)
 		s.nodes, s.of[n.db] = append(s.nodes, n), n
 	}
 	s.define(t, "CREATE KEYSPACE faults WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}")

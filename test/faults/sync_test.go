@@ -73,16 +73,8 @@ type writer struct {
 
 func newWriter(t *testing.T, n *harness.Node) writer {
 	ctx := t.Context()
-	db, err := n.Client()
-	require.NoError(t, err)
-	t.Cleanup(db.Close)
-	session, err := n.CQL().CreateSession()
-	require.NoError(t, err)
-	t.Cleanup(session.Close)
-	conn, err := n.ZooKeeper()
-	require.NoError(t, err)
-	t.Cleanup(conn.Close)
-	_, err = db.CreateTable(ctx, "t", wire.TableDefinition{TableSettings: wire.TableSettings{Families: map[string]wire.Family{"f": {}}}})
+	db, session, conn := n.Connect(t)
+	_, err := db.CreateTable(ctx, "t", wire.TableDefinition{TableSettings: wire.TableSettings{Families: map[string]wire.Family{"f": {}}}})
 	require.NoError(t, err)
 	require.NoError(t, session.Query("CREATE KEYSPACE IF NOT EXISTS k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}").Exec())
 	require.NoError(t, session.Query("CREATE TABLE IF NOT EXISTS k.t (k int PRIMARY KEY, v text)").Exec())

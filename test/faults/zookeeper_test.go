@@ -5,13 +5,10 @@ package faults
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
-	"net"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -61,47 +58,8 @@ func (l zookeeperLink) connect() (*zk.Conn, error) {
 	return conn, err
 }
 
-// meaning tells what an error of go-zookeeper means. unsure is the verdict on a request with no answer.
-func meaning(err, unsure error) error {
-	is := func(kind error) bool { return errors.Is(err, kind) }
-	switch {
-	case is(zk.ErrNoServer):
-		return fmt.Errorf("%w: %w", client.ErrUnavailable, err)
-	case is(zk.ErrBadVersion), is(zk.ErrNodeExists), is(zk.ErrNoNode):
-		return fmt.Errorf("%w: %w", client.ErrConflict, err)
-	case is(zk.ErrConnectionClosed), is(zk.ErrClosing), is(zk.ErrSessionExpired), is(zk.ErrSessionMoved), errors.As(err, new(net.Error)):
-		return fmt.Errorf("%w: %w", unsure, err)
-	}
-	return err
-}
-
-// znodes is a workload.EntryStore.
-type znodes struct{ conn *zk.Conn }
-
 // padding fills ZAB's log, so that snapshots are taken, and sent to nodes that were away.
 var padding = strings.Repeat(" ", 16<<10)
-
-func (z znodes) Get(_ context.Context, key string) (value, version string, err error) {
-	if _, err := z.conn.Sync(key); err != nil {
-		return "", "", meaning(err, client.ErrUnavailable)
-	}
-	data, stat, err := z.conn.Get(key)
-	if errors.Is(err, zk.ErrNoNode) {
-		return "", "", nil
-	} else if err != nil {
-		return "", "", meaning(err, client.ErrUnavailable)
-	}
-	return strings.TrimSuffix(string(data), padding), fmt.Sprint(stat.Version), nil
-}
-
-func (z znodes) Swap(_ context.Context, key, value, version string) (err error) {
-	if number, absent := strconv.Atoi(version); absent != nil {
-		_, err = z.conn.Create(key, []byte(value+padding), 0, open)
-	} else {
-		_, err = z.conn.Set(key, []byte(value+padding), int32(number))
-	}
-	return meaning(err, client.ErrUnknownOutcome)
-}
 
 // Acquire is ZooKeeper's lock recipe: the oldest of the ephemeral, sequential children holds the
 // lock, and each other watches the one before it. Its zxid is the fencing token. Each try has its
@@ -110,16 +68,16 @@ func (l zookeeperLink) Acquire(_ context.Context, name string) (workload.Hold, e
 	until := time.Now().Add(sessionTimeout)
 	conn, err := l.connect()
 	if err != nil {
-		return workload.Hold{}, meaning(err, client.ErrUnavailable)
+		return workload.Hold{}, workload.ZooKeeperMeaning(err, client.ErrUnavailable)
 	}
 	mine, token, err := queue(conn, name)
 	if err != nil {
 		conn.Close()
-		return workload.Hold{}, meaning(err, client.ErrUnknownOutcome)
+		return workload.Hold{}, workload.ZooKeeperMeaning(err, client.ErrUnknownOutcome)
 	}
 	return workload.Hold{Token: token, Until: until, Release: func(context.Context) error {
 		defer conn.Close()
-		return meaning(conn.Delete(mine, -1), client.ErrUnknownOutcome)
+		return workload.ZooKeeperMeaning(conn.Delete(mine, -1), client.ErrUnknownOutcome)
 	}}, nil
 }
 

@@ -1,6 +1,14 @@
 package harness
 
-import "testing"
+import (
+	"testing"
+
+	gocql "github.com/apache/cassandra-gocql-driver/v2"
+	"github.com/go-zookeeper/zk"
+	"github.com/stretchr/testify/require"
+
+	"dynring/client"
+)
 
 // New lays out a cluster that ends with the test, and starts nothing.
 func New(t testing.TB, o Options) *Cluster {
@@ -33,4 +41,20 @@ func Start(t testing.TB, o Options) *Cluster {
 		t.Fatal(err)
 	}
 	return c
+}
+
+// Connect opens a client of each protocol, which end with the test.
+func (n *Node) Connect(t testing.TB) (*client.Client, *gocql.Session, *zk.Conn) {
+	t.Helper()
+	db, err := n.Client()
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	session, err := n.CQL().CreateSession()
+	require.NoError(t, err)
+	// gocql's Close can wait for ever if the driver is just then reconnecting.
+	t.Cleanup(func() { go session.Close() })
+	conn, err := n.ZooKeeper()
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	return db, session, conn
 }

@@ -212,15 +212,7 @@ func droppedTable(ctx context.Context, d door, i int) error {
 // connect opens the lasting connections, and makes the tables.
 func connect(t *testing.T, c *harness.Cluster) (doors []door) {
 	for _, n := range c.Nodes {
-		db, err := n.Client()
-		require.NoError(t, err)
-		t.Cleanup(db.Close)
-		session, err := n.CQL().CreateSession()
-		require.NoError(t, err)
-		t.Cleanup(session.Close)
-		conn, err := n.ZooKeeper()
-		require.NoError(t, err)
-		t.Cleanup(conn.Close)
+		db, session, conn := n.Connect(t)
 		doors = append(doors, door{n, db, session, conn})
 	}
 	_, err := doors[0].db.CreateTable(t.Context(), "rows", tableDefinition)
