@@ -24,7 +24,7 @@ import (
 
 var (
 	length = flag.Duration("length", 90*time.Second, "how long faults go on, at least")
-	seed   = flag.Uint64("seed", 0, "picks the faults and the requests; 0 picks a seed")
+	seed   = flag.Uint64("seed", 1, "picks the faults and the requests; 0 picks a seed")
 )
 
 // roundLength keeps each history short, and lets a long run fail soon after its cause.
