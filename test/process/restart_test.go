@@ -90,9 +90,10 @@ func TestAcknowledgedWritesOutliveAKillOfEveryNode(t *testing.T) {
 	requireSample(t, c.Nodes[1], "kept", "")
 }
 
+// It is not Patient, since a request that waited for the frozen node must fail.
 func TestRequestsPassAFrozenNode(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{Patient: true})
+	c := harness.Start(t, harness.Options{})
 	require.NoError(t, c.Nodes[2].Freeze())
 	writeSample(t, c.Nodes[0], "missed", "")
 	requireSample(t, c.Nodes[1], "missed", "")

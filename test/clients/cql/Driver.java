@@ -1,8 +1,6 @@
 import com.datastax.oss.driver.api.core.ConsistencyLevel;
 import com.datastax.oss.driver.api.core.CqlSession;
 import com.datastax.oss.driver.api.core.DriverException;
-import com.datastax.oss.driver.api.core.config.DefaultDriverOption;
-import com.datastax.oss.driver.api.core.config.DriverConfigLoader;
 import com.datastax.oss.driver.api.core.cql.BatchStatement;
 import com.datastax.oss.driver.api.core.cql.BatchType;
 import com.datastax.oss.driver.api.core.cql.PreparedStatement;
@@ -22,7 +20,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Takes the Java driver, with default settings but for time-outs, through the steps that drivers.go describes. */
+/** Takes the Java driver, with default settings, through the steps that drivers.go describes. */
 public final class Driver {
   private final CqlSession session;
 
@@ -32,7 +30,7 @@ public final class Driver {
 
   public static void main(String[] args) throws InterruptedException {
     InetSocketAddress contact = new InetSocketAddress(args[0], 9042);
-    try (CqlSession session = CqlSession.builder().addContactPoint(contact).withLocalDatacenter("datacenter1").withConfigLoader(patient()).build()) {
+    try (CqlSession session = CqlSession.builder().addContactPoint(contact).withLocalDatacenter("datacenter1").build()) {
       Driver driver = new Driver(session);
       driver.useFeatures();
       String summary = driver.carryOn(args[0], args[1]);
@@ -45,24 +43,17 @@ public final class Driver {
     }
   }
 
-  /** The defaults are as short as two seconds, and the machine may be busy. */
-  private static DriverConfigLoader patient() {
-    Duration patience = Duration.ofMinutes(1);
-    return DriverConfigLoader.programmaticBuilder()
-        .withDuration(DefaultDriverOption.REQUEST_TIMEOUT, patience)
-        .withDuration(DefaultDriverOption.CONNECTION_CONNECT_TIMEOUT, patience)
-        .withDuration(DefaultDriverOption.CONNECTION_INIT_QUERY_TIMEOUT, patience)
-        .withDuration(DefaultDriverOption.CONTROL_CONNECTION_TIMEOUT, patience)
-        .withDuration(DefaultDriverOption.METADATA_SCHEMA_REQUEST_TIMEOUT, patience)
-        .build();
-  }
-
+  /** Allows more than the default two seconds, as the machine may be busy. */
   private ResultSet run(Statement<?> statement) {
-    return session.execute(statement.setConsistencyLevel(ConsistencyLevel.QUORUM));
+    return session.execute(statement.setConsistencyLevel(ConsistencyLevel.QUORUM).setTimeout(Duration.ofMinutes(1)));
   }
 
   private void run(String text) {
     run(SimpleStatement.newInstance(text));
+  }
+
+  private PreparedStatement prepare(String text) {
+    return session.prepare(SimpleStatement.newInstance(text).setTimeout(Duration.ofMinutes(1)));
   }
 
   private void useFeatures() {
@@ -74,7 +65,7 @@ public final class Driver {
     check(keyspace.getTable("things").orElseThrow().getPrimaryKey().size(), 2);
     UserDefinedType point = keyspace.getUserDefinedType("point").orElseThrow();
 
-    PreparedStatement insert = session.prepare("INSERT INTO java.things (k, c, p, span) VALUES (?, ?, ?, ?)");
+    PreparedStatement insert = prepare("INSERT INTO java.things (k, c, p, span) VALUES (?, ?, ?, ?)");
     BatchStatement batch = BatchStatement.newInstance(BatchType.LOGGED);
     for (int c = 0; c < 25; c++) {
       batch = batch.add(insert.bind("k", c, point.newValue(c, -c), CqlDuration.from("1h30m")));
@@ -89,8 +80,8 @@ public final class Driver {
   }
 
   private String carryOn(String victim, String newcomer) throws InterruptedException {
-    PreparedStatement insert = session.prepare("INSERT INTO java.log (k, n) VALUES (?, ?)");
-    PreparedStatement select = session.prepare("SELECT n FROM java.log WHERE k = ?");
+    PreparedStatement insert = prepare("INSERT INTO java.log (k, n) VALUES (?, ?)");
+    PreparedStatement select = prepare("SELECT n FROM java.log WHERE k = ?");
     System.out.println("ready");
     int written = 0;
     int failed = 0;

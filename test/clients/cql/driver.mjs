@@ -1,4 +1,4 @@
-// Takes the Node driver, with default settings but for time-outs, through the steps that drivers.go describes.
+// Takes the Node driver, with default settings, through the steps that drivers.go describes.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import console from "node:console";
@@ -8,9 +8,8 @@ import { setTimeout } from "node:timers/promises";
 import cassandra from "cassandra-driver";
 
 const [victim, newcomer, ...keys] = process.argv.slice(2);
-const socketOptions = { connectTimeout: 60_000, readTimeout: 60_000 }; // as the machine may be busy
 /** @param {string} contact */
-const connect = (contact) => new cassandra.Client({ contactPoints: [contact], localDataCenter: "datacenter1", socketOptions });
+const connect = (contact) => new cassandra.Client({ contactPoints: [contact], localDataCenter: "datacenter1" });
 const client = connect(victim);
 const quorum = { prepare: true, consistency: cassandra.types.consistencies.quorum };
 

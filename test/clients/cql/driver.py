@@ -1,4 +1,4 @@
-"""Takes the Python driver, with default settings but for time-outs, through the steps that drivers.go describes."""
+"""Takes the Python driver, with default settings, through the steps that drivers.go describes."""
 
 import sys
 import time
@@ -8,9 +8,6 @@ from cassandra import AlreadyExists, ConsistencyLevel, DriverException
 from cassandra.cluster import Cluster, NoHostAvailable, Session
 from cassandra.connection import ConnectionException
 from cassandra.query import BatchStatement, SimpleStatement
-
-# In seconds. The defaults are as short as two, and the machine may be busy.
-PATIENCE = 60
 
 
 def use_features(session: Session) -> None:
@@ -66,9 +63,8 @@ def carry_on(session: Session, victim: str, newcomer: str) -> tuple[int, int]:
 
 
 def main(victim: str, newcomer: str, *keys: str) -> None:
-    with Cluster([victim], connect_timeout=PATIENCE, control_connection_timeout=PATIENCE) as cluster:
+    with Cluster([victim]) as cluster:
         session = cluster.connect()
-        session.default_timeout = PATIENCE
         use_features(session)
         written, failed = carry_on(session, victim, newcomer)
         for key in keys:
